@@ -1,0 +1,16 @@
+"""A small actor runtime on Pykka: keyed actors with replies, and supervised threads."""
+
+from actors.directory import Directory
+from actors.messages import Handler, MailboxFull, Message, Stopped
+from actors.supervisor import ChildStatus, RestartPolicy, Supervisor
+
+__all__ = [
+    "ChildStatus",
+    "Directory",
+    "Handler",
+    "MailboxFull",
+    "Message",
+    "RestartPolicy",
+    "Stopped",
+    "Supervisor",
+]

@@ -1,0 +1,1 @@
+"""Tutti has coding agents carry out a plan that a person approved."""

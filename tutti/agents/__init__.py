@@ -1,0 +1,1 @@
+"""One adapter per provider, and the catalog of what they offer."""

@@ -1,0 +1,152 @@
+"""What an adapter is given, and what it gives back. Nothing here imports a vendor's SDK."""
+
+import asyncio
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field
+
+from tutti.core.config import AgentConfig
+from tutti.core.model import Model
+
+Semantic = Literal["read-only", "ask", "auto", "full-access"]
+"""What a permission mode lets an agent do unasked, from the narrowest to the widest."""
+
+
+class Choice(Model):
+    id: str
+    label: str
+    description: str = ""
+
+
+class PermissionMode(Choice):
+    semantic: Semantic
+
+
+class Settings(Model):
+    """An empty value means the agent's own default."""
+
+    model: str = ""
+    permission_mode_id: str = ""
+    reasoning_effort: str = ""
+
+
+class AgentOptions(Model):
+    """The settings that an agent supports. An empty list means that one cannot be set."""
+
+    models: list[Choice] = []
+    permission_modes: list[PermissionMode] = []
+    reasoning_efforts: list[Choice] = []
+    efforts_by_model: dict[str, list[str]] = {}
+    """For a model that supports only some of the efforts."""
+    defaults: Settings = Settings()
+
+
+class TurnRequest(Model):
+    agent: AgentConfig
+    cwd: str
+    prompt: str
+    host_context: str = ""
+    """Instructions for this turn, given through the strongest channel that the provider has."""
+    conversation_id: str | None = None
+    settings: Settings = Settings()
+    read_only: bool = False
+    """Where the runtime can enforce it, nothing may be written, whatever the permission mode."""
+    mcp_url: str | None = None
+    """Tutti's commands, which need no approval. The bearer token is `TUTTI_TOKEN`."""
+
+
+class ConversationOpened(Model):
+    type: Literal["conversation"] = "conversation"
+    conversation_id: str
+
+
+class Text(Model):
+    """A piece of streamed text. Pieces join into one message until another event comes."""
+
+    type: Literal["text", "thought"] = "text"
+    text: str
+
+
+class ToolStarted(Model):
+    type: Literal["tool_started"] = "tool_started"
+    call_id: str
+    name: str
+    input: str
+
+
+class ToolEnded(Model):
+    type: Literal["tool_ended"] = "tool_ended"
+    call_id: str
+    ok: bool
+    output: str
+
+
+class Usage(Model):
+    """What was spent since the last such event. The four counts do not overlap."""
+
+    type: Literal["usage"] = "usage"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+    """Since the last such event too, unless `cost_is_cumulative`."""
+    cost_is_cumulative: bool = False
+    """The provider counts cost from the start of the conversation."""
+
+
+class Quota(Model):
+    type: Literal["quota"] = "quota"
+    remaining_percent: float
+    resets_at_unix_ms: int | None = None
+
+
+AgentEvent = Annotated[
+    ConversationOpened | Text | ToolStarted | ToolEnded | Usage | Quota,
+    Field(discriminator="type"),
+]
+
+
+class Question(Model):
+    """Something that only a person can answer."""
+
+    kind: Literal["permission", "question"]
+    title: str
+    detail: str = ""
+    options: list[str] = []
+    """Suggested answers to a question. A permission is answered `allow` or `deny`."""
+
+
+class TurnEnd(Model):
+    status: Literal["completed", "canceled", "failed"]
+    error: str = ""
+    trouble: Literal["usage_limit", "login", "died", "model_error"] | None = None
+    """Why it failed, from the provider's structured signals and never from prose."""
+    resets_at_unix_ms: int | None = None
+
+
+class Host(Protocol):
+    """The job, as an adapter sees it. Use it on the event loop's thread only."""
+
+    @property
+    def canceled(self) -> asyncio.Event:
+        """Once set, interrupt the agent and return. After a short grace it is killed."""
+
+    def emit(self, event: AgentEvent) -> None: ...
+
+    async def next_guidance(self) -> str:
+        """Wait for the user's next message into this turn. Safe to cancel."""
+
+    def take_guidance(self) -> list[str]:
+        """The messages that are waiting now. Those never taken become the next turn."""
+
+    async def ask(self, question: Question) -> str:
+        """Wait for a person, with the job's clock stopped. A cancel answers `deny`."""
+
+
+class Adapter(Protocol):
+    """A module of `tutti.agents.adapters`. The agent inherits this process's environment."""
+
+    async def options(self, agent: AgentConfig, cwd: str) -> AgentOptions: ...
+
+    async def run(self, request: TurnRequest, host: Host) -> TurnEnd: ...

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, time, the state folder and settings."""

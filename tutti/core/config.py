@@ -1,0 +1,44 @@
+"""The daemon's settings, from `config.yaml` in the state folder."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from tutti.core.model import Closed
+
+Provider = Literal["codex", "claude", "copilot", "acp"]
+
+
+class AgentConfig(Closed):
+    provider: Provider
+    name: str = ""
+    command: list[str] = []
+    """How to start an ACP agent. For the other providers, a binary to use instead of theirs."""
+    env: dict[str, str] = {}
+
+
+class ModelPlan(Closed):
+    agent: str
+    model: str = ""
+    reasoning_effort: str = ""
+
+
+class Limits(Closed):
+    runs_per_workspace: PositiveInt = 4
+    reworks_per_task: int = Field(default=3, ge=0)
+    added_tasks: int = Field(default=10, ge=0)
+
+
+class Timers(Closed):
+    watchdog_seconds: PositiveFloat = 300
+    recovery_scan_seconds: PositiveFloat = 15
+    lease_seconds: PositiveFloat = 60
+    run_timeout_seconds: PositiveFloat = 45 * 60
+
+
+class Config(Closed):
+    agents: dict[str, AgentConfig] = {}
+    default_agent: str = ""
+    model_plans: dict[str, ModelPlan] = {}
+    limits: Limits = Limits()
+    timers: Timers = Timers()

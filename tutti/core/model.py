@@ -1,0 +1,26 @@
+"""The base of all data that is stored or sent."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+Json = dict[str, Any]
+
+
+class Model(BaseModel):
+    """Snake case in Python, camel case in JSON and YAML."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        json_schema_serialization_defaults_required=True,
+        defer_build=True,
+    )
+
+
+class Closed(Model):
+    """Input in which an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid")

@@ -1,0 +1,1 @@
+"""A sample repository and the scripted agent that works on it."""

@@ -1,0 +1,1 @@
+"""Issues under way: tasks, Runs, checkpoints, the merge queue and Goal Review."""

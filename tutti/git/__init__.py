@@ -1,0 +1,1 @@
+"""Everything that Tutti does to a repository."""

@@ -1,0 +1,1 @@
+"""Plan documents and their review."""

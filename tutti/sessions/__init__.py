@@ -1,0 +1,1 @@
+"""Conversations with one agent: activation, submit claims, turns and messages."""
