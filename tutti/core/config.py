@@ -1,10 +1,13 @@
 """The daemon's settings, from `config.yaml` in the state folder."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tutti.core.model import Closed
+from tutti.core.problems import invalid_key
+from tutti.core.yaml_input import read_settings
 
 Provider = Literal["codex", "claude", "copilot", "acp"]
 
@@ -15,6 +18,13 @@ class AgentConfig(Closed):
     command: list[str] = []
     """How to start an ACP agent. For the other providers, a binary to use instead of theirs."""
     env: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _can_be_started(self) -> Self:
+        if self.provider == "acp" and not any(self.command[:1]):
+            message = "An acp agent needs a command. Add one, such as `command: [opencode, acp]`."
+            raise invalid_key("command", message)
+        return self
 
 
 class ModelPlan(Closed):
@@ -42,3 +52,8 @@ class Config(Closed):
     model_plans: dict[str, ModelPlan] = {}
     limits: Limits = Limits()
     timers: Timers = Timers()
+
+
+def load_config(path: Path) -> Config:
+    """The settings in a file, which may be empty or missing."""
+    return read_settings(path, Config) or Config()

@@ -1,0 +1,131 @@
+"""A project's `.tutti.yaml`: how to set up a worktree, and how to check the work in it."""
+
+import posixpath
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tutti.core.model import Closed, Model
+from tutti.core.problems import quoted
+from tutti.core.yaml_input import Miscalled, Verbatim, read_settings
+
+PROJECT_FILE = ".tutti.yaml"
+DEFAULT_TIMEOUT_MS = 30 * 60 * 1000
+LONGEST_TIMEOUT_MS = 7 * 24 * 60 * 60 * 1000
+
+When = Literal["always", "final"]
+
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_SYNTAX = re.compile(r"[|&;<>]+|[`\n]|\$[\w{(]+")
+_SHELL_BUILTINS = {
+    "cd": "Write `{command: ..., cwd: FOLDER}`.",
+    "export": "Write `{command: ..., env: {NAME: value}}`.",
+    "source": "Call the program by its path, such as `.venv/bin/pytest`.",
+}
+
+
+class Command(Model):
+    name: str
+    argv: list[str]
+    cwd: str = "."
+    """Relative to the project's folder, and inside it."""
+    env: dict[str, str] = {}
+    timeout_ms: int = DEFAULT_TIMEOUT_MS
+    when: When = "always"
+
+
+class Project(Model):
+    configured: bool = False
+    """Whether the project has a `.tutti.yaml` at all."""
+    setup: list[Command] = []
+    checks: list[Command] = []
+    copy_patterns: list[str] = []
+
+
+def load_project(folder: Path) -> Project:
+    file = read_settings(folder / PROJECT_FILE, _ProjectFile)
+    if file is None:
+        return Project()
+    return Project(
+        configured=True,
+        setup=[step.to_command("always") for step in file.setup],
+        checks=[check.to_command(check.when) for check in file.checks],
+        copy_patterns=[pattern for pattern in file.copy_patterns if pattern],
+    )
+
+
+def _needs_no_shell(command: str) -> str:
+    try:
+        program, *_ = shlex.split(command) or [""]
+    except ValueError:
+        raise ValueError("A quote or a backslash in this command is left open. Close it.") from None
+    if not program:
+        raise ValueError("The command is blank. Name a program.")
+    if syntax := _SHELL_SYNTAX.search(_QUOTED.sub("", command)):
+        raise ValueError(
+            f"Commands run without a shell, so {quoted(syntax[0])} would not work. List each "
+            f"command by itself, or ask for a shell: {quoted(shlex.join(['sh', '-c', command]))}."
+        )
+    if fix := _SHELL_BUILTINS.get("export" if re.match(r"\w+=", program) else program):
+        raise ValueError(f"Commands run without a shell, so {quoted(program)} cannot work. {fix}")
+    return command
+
+
+def _inside_project(path: str) -> str:
+    clean = posixpath.normpath(path)
+    if clean.split("/")[0] in ("", "..", "~"):
+        raise ValueError(f"{quoted(path)} is outside the project. Give a relative path inside it.")
+    return clean
+
+
+def _pattern_inside_project(pattern: str) -> str:
+    # As in .gitignore, a leading slash stands for the project's folder.
+    _inside_project(pattern.lstrip("/"))
+    return re.sub(r"^\./", "/", pattern)
+
+
+def _variables(env: dict[str, Verbatim]) -> dict[str, Verbatim]:
+    for name in env:
+        if "=" in name:
+            raise ValueError(f"{quoted(name)} cannot name a variable. Write `NAME: value`.")
+    return env
+
+
+class _Step(Closed):
+    name: str = ""
+    command: Annotated[str, AfterValidator(_needs_no_shell), Miscalled("run", "cmd", "script")]
+    args: list[Verbatim] = []
+    cwd: Annotated[str, AfterValidator(_inside_project), Miscalled("dir", "directory")] = "."
+    env: Annotated[dict[str, Verbatim], AfterValidator(_variables), Miscalled("environment")] = {}
+    timeout_ms: int = Field(default=DEFAULT_TIMEOUT_MS, gt=0, le=LONGEST_TIMEOUT_MS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_is_the_command(cls, entry: Any) -> Any:
+        return {"command": entry} if isinstance(entry, str) else entry
+
+    def to_command(self, when: When) -> Command:
+        line = f"{self.command} {shlex.join(self.args)}".strip()
+        return Command(
+            name=self.name or (line if self.cwd == "." else f"{line} (in {self.cwd})"),
+            argv=[*shlex.split(self.command), *self.args],
+            cwd=self.cwd,
+            env=dict(self.env.items()),
+            timeout_ms=self.timeout_ms,
+            when=when,
+        )
+
+
+class _Check(_Step):
+    when: When = "always"
+
+
+class _ProjectFile(Closed):
+    setup: Annotated[list[_Step], Miscalled("install")] = []
+    checks: Annotated[list[_Check], Miscalled("tests", "verify")] = []
+    copy_patterns: list[Annotated[str, AfterValidator(_pattern_inside_project)]] = Field(
+        default=[], alias="copy"
+    )
