@@ -1,0 +1,123 @@
+"""Drives an adapter as the daemon does: each turn in a new process with its own environment."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.waiting import until
+from tutti.agents.interface import AgentOptions, Settings, TurnEnd, TurnRequest
+
+
+class Turn:
+    def __init__(self, call, request, bin_folder):
+        self.token = uuid.uuid4().hex
+        self.job_id = uuid.uuid4().hex
+        self.events = []
+        env = {"PATH": f"{bin_folder}:{os.defpath}", "TUTTI_TOKEN": self.token}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("job.py"), call, request],
+            env=env | {"TUTTI_JOB_ID": self.job_id} | json.loads(request)["agent"]["env"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.events.append(json.loads(line))
+
+    def all(self, kind):
+        return [event for event in self.events if event["type"] == kind]
+
+    def wait_for(self, kind, count=1):
+        until(lambda: len(self.all(kind)) >= count or not self._reader.is_alive())
+        assert len(self.all(kind)) >= count, self.events
+        return self.all(kind)[count - 1]
+
+    def send(self, **message):
+        print(json.dumps(message), file=self.process.stdin, flush=True)
+
+    def guide(self, text):
+        count = len(self.all("guided")) + 1
+        self.send(guidance=text)
+        self.wait_for("guided", count)
+
+    def answer(self, count, text):
+        question = self.wait_for("asked", count)
+        self.send(answer=text)
+        return question
+
+    def end(self):
+        end = TurnEnd.model_validate(self.wait_for("end"))
+        assert self.process.wait(60) == 0
+        return end
+
+    def completes(self):
+        assert self.end() == TurnEnd(status="completed"), self.events
+        return self
+
+    @property
+    def text(self):
+        return "".join(event["text"] for event in self.all("text"))
+
+    def kill_agent(self):
+        for child in psutil.Process(self.process.pid).children():
+            child.kill()
+
+    def close(self):
+        """End what this turn started, which the job runner finds the same way."""
+        self.process.kill()
+        self.process.wait()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("TUTTI_JOB_ID") == self.job_id:
+                    process.kill()
+        self._reader.join()
+        self.process.stdin.close()
+        self.process.stdout.close()
+
+
+class Conversation:
+    """Each turn resumes the conversation that the one before it opened."""
+
+    def __init__(self, agent, folder):
+        self.agent = agent
+        self.cwd = folder / "work é"
+        self.bin = folder / "bin"
+        self.cwd.mkdir()
+        self.bin.mkdir()
+        self._turns = []
+
+    def options(self):
+        return AgentOptions.model_validate(self._start("options", prompt="").wait_for("end"))
+
+    def turn(self, prompt="Go on.", mode="", model="", effort="", **fields):
+        opened = [event for turn in self._turns for event in turn.all("conversation")]
+        return self._start(
+            "run",
+            prompt=prompt,
+            conversation_id=opened[-1]["conversation_id"] if opened else None,
+            settings=Settings(permission_mode_id=mode, model=model, reasoning_effort=effort),
+            **fields,
+        )
+
+    def _start(self, call, **fields):
+        request = TurnRequest(agent=self.agent, cwd=str(self.cwd), **fields)
+        self._turns.append(Turn(call, request.model_dump_json(), self.bin))
+        return self._turns[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for turn in self._turns:
+            turn.close()

@@ -1,0 +1,1 @@
+"""One module per provider, each an `Adapter`. They run inside a job, never in the daemon."""

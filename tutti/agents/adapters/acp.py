@@ -1,0 +1,254 @@
+"""Any agent that speaks the Agent Client Protocol."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import acp
+from acp import schema
+from acp.client.connection import ClientSideConnection
+
+from tutti.agents.adapters.acp_client import Client
+from tutti.agents.adapters.common import (
+    CANCELED,
+    COMPLETED,
+    MCP_SERVER,
+    Failure,
+    Trouble,
+    alongside,
+    as_text,
+    http_trouble,
+    ids,
+    require_available,
+    require_choice,
+    settle,
+)
+from tutti.agents.interface import (
+    AgentOptions,
+    Choice,
+    ConversationOpened,
+    Host,
+    PermissionMode,
+    Settings,
+    Text,
+    TurnEnd,
+    TurnRequest,
+    Usage,
+)
+from tutti.core.config import AgentConfig
+
+T = TypeVar("T")
+
+MODES = [
+    PermissionMode(
+        id="read-only",
+        label="Read only",
+        description="The agent's requests to edit or to run commands are refused.",
+        semantic="read-only",
+    ),
+    PermissionMode(
+        id="supervised",
+        label="Supervised",
+        description="The agent's permission requests wait for you.",
+        semantic="ask",
+    ),
+    PermissionMode(
+        id="full-access",
+        label="Full access",
+        description="The agent's permission requests are all allowed.",
+        semantic="full-access",
+    ),
+]
+DEFAULT_MODE = "supervised"
+
+FORGOTTEN = "This agent cannot resume a conversation, so this turn starts without the earlier ones."
+
+_MODEL, _EFFORT = "model", "thought_level"
+_AUTH_REQUIRED = acp.RequestError.auth_required().code
+
+
+async def options(agent: AgentConfig, cwd: str) -> AgentOptions:
+    async def read(session: _Session) -> AgentOptions:
+        await session.open(cwd)
+        return AgentOptions(
+            models=session.choices(_MODEL),
+            permission_modes=MODES,
+            reasoning_efforts=session.choices(_EFFORT),
+            defaults=Settings(
+                model=session.current(_MODEL),
+                permission_mode_id=DEFAULT_MODE,
+                reasoning_effort=session.current(_EFFORT),
+            ),
+        )
+
+    return await _with_agent(agent, cwd, DEFAULT_MODE, read)
+
+
+async def run(request: TurnRequest, host: Host) -> TurnEnd:
+    async def turn() -> TurnEnd:
+        mode = request.settings.permission_mode_id or DEFAULT_MODE
+        require_choice(request.agent, "permission mode", mode, [known.id for known in MODES])
+        return await _with_agent(
+            request.agent,
+            request.cwd,
+            "read-only" if request.read_only else mode,
+            lambda session: _converse(session, request, host),
+        )
+
+    return await settle(turn(), host)
+
+
+@dataclass
+class _Session:
+    agent: AgentConfig
+    connection: ClientSideConnection
+    client: Client
+    id: str = ""
+    config: list[Any] | None = None
+
+    async def open(self, cwd: str, earlier: str | None = None, mcp_url: str | None = None) -> None:
+        hello = await self.connection.initialize(acp.PROTOCOL_VERSION)
+        can = hello.agent_capabilities or schema.AgentCapabilities()
+        servers: list[Any] = []
+        if mcp_url and can.mcp_capabilities and can.mcp_capabilities.http:
+            bearer = f"Bearer {os.environ.get('TUTTI_TOKEN', '')}"
+            headers = [schema.HttpHeader(name="Authorization", value=bearer)]
+            servers = [
+                schema.HttpMcpServer(type="http", name=MCP_SERVER, url=mcp_url, headers=headers)
+            ]
+        place: dict[str, Any] = {"cwd": cwd, "mcp_servers": servers}
+        if earlier and can.session_capabilities and can.session_capabilities.resume:
+            resumed = await self.connection.resume_session(session_id=earlier, **place)
+            self.id, self.config = earlier, resumed.config_options
+        elif earlier and can.load_session:
+            loaded = await self.connection.load_session(session_id=earlier, **place)
+            self.id, self.config = earlier, loaded.config_options
+        else:
+            created = await self.connection.new_session(**place)
+            self.id, self.config = created.session_id, created.config_options
+
+    def choices(self, category: str) -> list[Choice]:
+        select = self._select(category)
+        return [
+            Choice(id=option.value, label=option.name, description=option.description or "")
+            for entry in (select.options if select else [])
+            for option in (
+                entry.options if isinstance(entry, schema.SessionConfigSelectGroup) else [entry]
+            )
+        ]
+
+    def current(self, category: str) -> str:
+        select = self._select(category)
+        return select.current_value if select else ""
+
+    async def choose(self, category: str, what: str, value: str) -> None:
+        require_choice(self.agent, what, value, ids(self.choices(category)))
+        if value and (select := self._select(category)):
+            reply = await self.connection.set_config_option(
+                config_id=select.id, session_id=self.id, value=value
+            )
+            self.config = reply.config_options
+
+    def _select(self, category: str) -> schema.SessionConfigOptionSelect | None:
+        for option in self.config or []:
+            if isinstance(option, schema.SessionConfigOptionSelect) and option.category == category:
+                return option
+        return None
+
+
+async def _converse(session: _Session, request: TurnRequest, host: Host) -> TurnEnd:
+    await session.open(request.cwd, request.conversation_id, request.mcp_url)
+    host.emit(ConversationOpened(conversation_id=session.id))
+    # The efforts on offer depend on the model, so that comes first.
+    await session.choose(_MODEL, "model", request.settings.model)
+    await session.choose(_EFFORT, "reasoning effort", request.settings.reasoning_effort)
+    context = request.host_context
+    if request.conversation_id not in (None, session.id):
+        host.emit(Text(type="thought", text=FORGOTTEN))
+        context = f"{context}\n\n{FORGOTTEN}".strip()
+    session.client.host = host
+
+    async def interrupt() -> None:
+        await host.canceled.wait()
+        await session.connection.cancel(session.id)
+
+    prompt = request.prompt
+    while not host.canceled.is_set():
+        texts = [context, prompt] if context else [prompt]
+        blocks: list[Any] = [schema.TextContentBlock(type="text", text=text) for text in texts]
+        reply = await alongside(session.connection.prompt(session.id, blocks), interrupt())
+        if reply.usage or session.client.cost_usd:
+            host.emit(_usage(reply.usage, session.client.cost_usd))
+        if reply.stop_reason == "cancelled":
+            break
+        if reply.stop_reason != "end_turn":
+            raise Failure(request.agent, "model_error", f"it stopped early ({reply.stop_reason})")
+        prompt = "" if host.canceled.is_set() else "\n\n".join(host.take_guidance())
+        if not prompt:
+            return COMPLETED
+    return CANCELED
+
+
+def _usage(tokens: schema.Usage | None, cost_usd: float | None) -> Usage:
+    tokens = tokens or schema.Usage(total_tokens=0, input_tokens=0, output_tokens=0)
+    return Usage(
+        input_tokens=tokens.input_tokens,
+        output_tokens=tokens.output_tokens + (tokens.thought_tokens or 0),
+        cache_read_tokens=tokens.cached_read_tokens or 0,
+        cache_write_tokens=tokens.cached_write_tokens or 0,
+        cost_usd=cost_usd,
+        cost_is_cumulative=True,
+    )
+
+
+def _environment(agent: AgentConfig, mode: str) -> dict[str, str]:
+    environment = dict(os.environ)
+    if Path(agent.command[0]).name == "opencode" and mode != "full-access":
+        # Left to itself OpenCode asks for nothing, and a mode would have nothing to answer.
+        environment["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask", "bash": "ask"})
+        # And at a refusal it would end the turn as if it had finished.
+        config = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        config.setdefault("experimental", {})["continue_loop_on_deny"] = True
+        environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    return environment
+
+
+async def _with_agent(
+    agent: AgentConfig, cwd: str, mode: str, work: Callable[[_Session], Awaitable[T]]
+) -> T:
+    require_available(agent)
+    client = Client(mode)
+    try:
+        async with acp.spawn_agent_process(
+            cast(acp.Client, client),
+            *agent.command,
+            cwd=cwd,
+            env=_environment(agent, mode),
+            transport_kwargs={"stderr": None},
+            use_unstable_protocol=True,
+        ) as (connection, process):
+
+            async def watch() -> None:
+                # A child that inherited the pipe keeps it open after the agent has died.
+                while process.returncode is None:
+                    await asyncio.sleep(0.2)
+                await asyncio.sleep(1)  # Its last words may still be in the pipe.
+                raise ConnectionError
+
+            return await alongside(work(_Session(agent, connection, client)), watch())
+    except ConnectionError as error:
+        raise Failure(agent, "died", f"it exited with status {process.returncode}") from error
+    except OSError as error:
+        raise Failure(agent, "died", f"it could not start ({error})") from error
+    except acp.RequestError as error:
+        cause = f"{error} {as_text(error.data)}"
+        raise Failure(agent, _trouble(error), cause) from error
+
+
+def _trouble(error: acp.RequestError) -> Trouble:
+    # ACP has no code for a usage limit. Gemini CLI passes on the HTTP status as the code.
+    return "login" if error.code == _AUTH_REQUIRED else http_trouble(error.code)

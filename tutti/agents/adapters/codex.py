@@ -1,0 +1,378 @@
+"""Codex, through the app server of its SDK."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+from openai_codex.errors import JsonRpcError
+
+from tutti.agents.adapters.codex_server import Server, started
+from tutti.agents.adapters.common import (
+    CANCELED,
+    COMPLETED,
+    MCP_SERVER,
+    Failure,
+    Trouble,
+    alongside,
+    as_text,
+    every_effort,
+    http_trouble,
+    permitted,
+    require_supported,
+    settle,
+)
+from tutti.agents.interface import (
+    AgentOptions,
+    Choice,
+    ConversationOpened,
+    Host,
+    PermissionMode,
+    Question,
+    Quota,
+    Settings,
+    Text,
+    ToolEnded,
+    ToolStarted,
+    TurnEnd,
+    TurnRequest,
+    Usage,
+)
+from tutti.core.config import AgentConfig
+from tutti.core.model import Json
+
+MODES = [
+    PermissionMode(
+        id="read-only",
+        label="Read only",
+        description="Commands run in a sandbox that can write nothing.",
+        semantic="read-only",
+    ),
+    PermissionMode(
+        id="supervised",
+        label="Supervised",
+        description="Asks before edits, and before commands that are not known to be safe.",
+        semantic="ask",
+    ),
+    PermissionMode(
+        id="auto",
+        label="Auto",
+        description="Never asks. A sandbox keeps writes to the working and temporary folders.",
+        semantic="auto",
+    ),
+    PermissionMode(
+        id="full-access",
+        label="Full access",
+        description="Never asks, and has no sandbox.",
+        semantic="full-access",
+    ),
+]
+
+# Sandbox and approval policy, by mode.
+_POLICIES = {
+    "read-only": ("read-only", "never"),
+    "supervised": ("workspace-write", "untrusted"),
+    "auto": ("workspace-write", "never"),
+    "full-access": ("danger-full-access", "never"),
+}
+
+_TROUBLES: dict[str, Trouble] = {
+    "usageLimitExceeded": "usage_limit",
+    "rateLimitExceeded": "usage_limit",
+    "unauthorized": "login",
+}
+
+
+async def options(agent: AgentConfig, cwd: str) -> AgentOptions:
+    async with started(agent, cwd) as server:
+        return await _options(server, cwd)
+
+
+async def run(request: TurnRequest, host: Host) -> TurnEnd:
+    async def turn() -> TurnEnd:
+        async with started(request.agent, request.cwd) as server:
+            return await _Turn(server, request, host).run()
+
+    return await settle(turn(), host)
+
+
+async def _options(server: Server, cwd: str) -> AgentOptions:
+    config = (await server.call("config/read", cwd=cwd))["config"]
+    listed = (await server.call("model/list", limit=1000))["data"]
+    rules = (await server.call("configRequirements/read"))["requirements"] or {}
+    models = [
+        Choice(id=model["model"], label=model["displayName"], description=model["description"])
+        for model in listed
+    ]
+    efforts = {
+        model["model"]: [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
+        for model in listed
+    }
+    default = config.get("model") or next((m["model"] for m in listed if m["isDefault"]), "")
+    if default and default not in efforts:
+        models.insert(0, Choice(id=default, label=default, description="From config.toml."))
+    modes = [mode for mode in MODES if _allowed(mode.id, rules)]
+    return AgentOptions(
+        models=models,
+        permission_modes=modes,
+        reasoning_efforts=every_effort(efforts),
+        efforts_by_model=efforts,
+        defaults=Settings(
+            model=default,
+            permission_mode_id="auto" if _allowed("auto", rules) else "supervised",
+            reasoning_effort=config.get("model_reasoning_effort") or "",
+        ),
+    )
+
+
+def _allowed(mode: str, rules: Json) -> bool:
+    """Whether the organisation's policy lets Codex run in this mode."""
+    sandbox, approval = _POLICIES[mode]
+    sandboxes = rules.get("allowedSandboxModes") or [sandbox]
+    approvals = rules.get("allowedApprovalPolicies") or [approval]
+    return sandbox in sandboxes and approval in approvals
+
+
+def _thread_settings(request: TurnRequest, mode: str) -> Json:
+    sandbox, approval = _POLICIES["read-only" if request.read_only else mode]
+    config: Json = {
+        # The user's filters would strip the turn's token, and a login shell would reset PATH.
+        "shell_environment_policy.inherit": "all",
+        "shell_environment_policy.ignore_default_excludes": True,
+        "shell_environment_policy.exclude": [],
+        "shell_environment_policy.include_only": [],
+        "shell_environment_policy.set.PATH": os.environ.get("PATH", os.defpath),
+        "allow_login_shell": False,
+        # The sandbox has no switch for loopback alone, and `tutti` must reach the daemon.
+        "sandbox_workspace_write.network_access": True,
+    }
+    if request.mcp_url:
+        config[f"mcp_servers.{MCP_SERVER}"] = {
+            "url": request.mcp_url,
+            "bearer_token_env_var": "TUTTI_TOKEN",
+            "default_tools_approval_mode": "approve",
+            "omit_tools_from": ["deferred"],
+            "required": True,
+        }
+    settings = {
+        "cwd": request.cwd,
+        "model": request.settings.model or None,
+        "approvalPolicy": approval,
+        "approvalsReviewer": "user",
+        "config": config,
+    }
+    if sandbox == "read-only" and not request.read_only:
+        config["permissions.tutti"] = {"extends": ":read-only", "network": {"enabled": True}}
+        config["default_permissions"] = "tutti"
+        return settings | {"permissions": "tutti"}
+    return settings | {"sandbox": sandbox}
+
+
+def _input(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
+
+
+def _tool_call(item: Json) -> tuple[str, str, str] | None:
+    """The name, input and output of an item that is a tool call."""
+    match item["type"]:
+        case "commandExecution":
+            return "shell", item["command"], item["aggregatedOutput"] or ""
+        case "fileChange":
+            changes = (f"{change['path']}\n{change['diff']}" for change in item["changes"])
+            return "edit", "\n".join(changes), ""
+        case "mcpToolCall":
+            blocks = (item["result"] or {}).get("content", [])
+            text = "\n".join(block.get("text", "") for block in blocks)
+            output = item["error"]["message"] if item["error"] else text
+            return f"{item['server']}.{item['tool']}", as_text(item["arguments"]), output
+        case "webSearch":
+            return "web search", item["query"], ""
+        case "collabAgentToolCall":
+            return item["tool"], item["prompt"] or "", ""
+    return None
+
+
+def _trouble(info: str | Json | None) -> Trouble:
+    if isinstance(info, dict):
+        return http_trouble(next(iter(info.values())).get("httpStatusCode"))
+    return _TROUBLES.get(info or "", "model_error")
+
+
+class _Turn:
+    def __init__(self, server: Server, request: TurnRequest, host: Host) -> None:
+        self._server = server
+        self._request = request
+        self._host = host
+        self._thread_id = ""
+        self._turn_id = ""
+        self._requests: asyncio.Queue[Json] = asyncio.Queue()
+        self._open_inputs: dict[str, str] = {}
+        self._streamed: set[str] = set()
+        self._total_tokens = 0
+        self._resets_at_unix_ms: int | None = None
+        self._late_guidance: list[str] = []
+        self._steering = asyncio.Lock()
+
+    async def run(self) -> TurnEnd:
+        await self._open()
+        prompts = [self._request.prompt]
+        while prompts and not self._host.canceled.is_set():
+            reply = await self._server.call(
+                "turn/start",
+                threadId=self._thread_id,
+                input=_input("\n\n".join(prompts)),
+                effort=self._request.settings.reasoning_effort or None,
+            )
+            self._turn_id = reply["turn"]["id"]
+            turn = await alongside(self._follow(), self._serve(), self._steer(), self._interrupt())
+            if turn["status"] == "interrupted":
+                # An interrupt leaves the command running.
+                await self._server.call(
+                    "thread/backgroundTerminals/clean", threadId=self._thread_id
+                )
+                return CANCELED
+            if error := turn["error"]:
+                trouble = _trouble(error["codexErrorInfo"])
+                resets = self._resets_at_unix_ms if trouble == "usage_limit" else None
+                raise Failure(self._request.agent, trouble, error["message"], resets)
+            prompts, self._late_guidance = self._late_guidance, []
+        return COMPLETED
+
+    async def _open(self) -> None:
+        request, call = self._request, self._server.call
+        offered = await _options(self._server, request.cwd)
+        require_supported(request.agent, request.settings, offered)
+        mode = request.settings.permission_mode_id or offered.defaults.permission_mode_id
+        settings = _thread_settings(request, mode)
+        if request.conversation_id:
+            opened = await call(
+                "thread/resume", threadId=request.conversation_id, excludeTurns=True, **settings
+            )
+        else:
+            opened = await call("thread/start", **settings)
+        self._thread_id = opened["thread"]["id"]
+        self._host.emit(ConversationOpened(conversation_id=self._thread_id))
+        if request.host_context:
+            # A resumed thread ignores new developer instructions, but not a developer message.
+            content = [{"type": "input_text", "text": request.host_context}]
+            message = {"type": "message", "role": "developer", "content": content}
+            await call("thread/inject_items", threadId=self._thread_id, items=[message])
+
+    async def _follow(self) -> Json:
+        while True:
+            message = await self._server.receive()
+            method, params = message["method"], message.get("params") or {}
+            if "id" in message:
+                self._requests.put_nowait(message)
+            elif method == "account/rateLimits/updated":
+                self._report_quota(params["rateLimits"])
+            elif method == "turn/completed" and params["turn"]["id"] == self._turn_id:
+                async with self._steering:
+                    return dict(params["turn"])
+            elif params.get("turnId") == self._turn_id:
+                self._report(method, params)
+
+    def _report(self, method: str, params: Json) -> None:
+        match method:
+            case "item/agentMessage/delta":
+                self._say(params["itemId"], params["delta"])
+            case "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta":
+                self._host.emit(Text(type="thought", text=params["delta"]))
+            case "item/started" if call := _tool_call(params["item"]):
+                call_id = params["item"]["id"]
+                self._open_inputs[call_id] = call[1]
+                self._host.emit(ToolStarted(call_id=call_id, name=call[0], input=call[1]))
+            case "item/completed":
+                self._report_item(params["item"])
+            case "thread/tokenUsage/updated":
+                self._report_usage(params["tokenUsage"])
+
+    def _say(self, item_id: str, text: str) -> None:
+        self._streamed.add(item_id)
+        self._host.emit(Text(text=text))
+
+    def _report_item(self, item: Json) -> None:
+        if item["type"] == "agentMessage" and item["id"] not in self._streamed:
+            self._say(item["id"], item["text"])
+        elif call := _tool_call(item):
+            self._open_inputs.pop(item["id"], None)
+            ok = item.get("status", "completed") == "completed"
+            self._host.emit(ToolEnded(call_id=item["id"], ok=ok, output=call[2]))
+
+    def _report_usage(self, usage: Json) -> None:
+        # Codex repeats the last figures whenever it learns new rate limits.
+        if usage["total"]["totalTokens"] == self._total_tokens:
+            return
+        self._total_tokens = usage["total"]["totalTokens"]
+        last = usage["last"]
+        read, written = last["cachedInputTokens"], last["cacheWriteInputTokens"]
+        self._host.emit(
+            Usage(
+                input_tokens=last["inputTokens"] - read - written,
+                output_tokens=last["outputTokens"],
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+            )
+        )
+
+    def _report_quota(self, limits: Json) -> None:
+        if windows := [limits[name] for name in ("primary", "secondary") if limits[name]]:
+            fullest = max(windows, key=lambda w: (w["usedPercent"], w["resetsAt"] or 0))
+            resets = fullest["resetsAt"] and fullest["resetsAt"] * 1000
+            remaining = max(0, 100 - fullest["usedPercent"])
+            self._resets_at_unix_ms = None if remaining else resets
+            self._host.emit(Quota(remaining_percent=remaining, resets_at_unix_ms=resets))
+
+    async def _serve(self) -> None:
+        while True:
+            request = await self._requests.get()
+            self._server.respond(request, await self._answer(request["method"], request["params"]))
+
+    async def _answer(self, method: str, params: Json) -> Json:
+        async def allowed(title: str, subject: str) -> bool:
+            detail = "\n\n".join(filter(None, [subject, params.get("reason")]))
+            return await permitted(self._host, title, detail)
+
+        match method:
+            case "item/commandExecution/requestApproval":
+                yes = await allowed("Run a command", params.get("command") or "")
+                return {"decision": "accept" if yes else "decline"}
+            case "item/fileChange/requestApproval":
+                yes = await allowed("Edit files", self._open_inputs.get(params["itemId"], ""))
+                return {"decision": "accept" if yes else "decline"}
+            case "item/permissions/requestApproval":
+                yes = await allowed("Widen the sandbox", as_text(params["permissions"]))
+                return {"permissions": params["permissions"] if yes else {}, "scope": "turn"}
+            case "mcpServer/elicitation/request":
+                # Codex asks whether to call an MCP tool with a form that has no fields.
+                wants_data = params.get("requestedSchema", {}).get("properties") != {}
+                yes = not wants_data and await allowed(params["message"], "")
+                return {"action": "accept", "content": {}} if yes else {"action": "decline"}
+            case "item/tool/requestUserInput":
+                return {"answers": {q["id"]: await self._ask(q) for q in params["questions"]}}
+        return {}
+
+    async def _ask(self, question: Json) -> Json:
+        labels = [option["label"] for option in question["options"] or []]
+        asked = Question(kind="question", title=question["question"], options=labels)
+        return {"answers": [await self._host.ask(asked)]}
+
+    async def _steer(self) -> None:
+        while True:
+            text = await self._host.next_guidance()
+            async with self._steering:
+                try:
+                    await self._server.call(
+                        "turn/steer",
+                        threadId=self._thread_id,
+                        expectedTurnId=self._turn_id,
+                        input=_input(text),
+                    )
+                except JsonRpcError:
+                    self._late_guidance.append(text)
+
+    async def _interrupt(self) -> None:
+        await self._host.canceled.wait()
+        with suppress(JsonRpcError):  # The turn has just ended by itself.
+            await self._server.call(
+                "turn/interrupt", threadId=self._thread_id, turnId=self._turn_id
+            )

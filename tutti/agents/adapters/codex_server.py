@@ -1,0 +1,86 @@
+"""The Codex SDK's client, made fit for asyncio."""
+
+import asyncio
+import os
+import shutil
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from openai_codex.client import CodexClient, CodexConfig
+from openai_codex.errors import CodexError, JsonRpcError
+
+from tutti.agents import providers
+from tutti.agents.adapters.common import Failure, require_available
+from tutti.core.config import AgentConfig
+from tutti.core.errors import Refusal
+from tutti.core.model import Json
+
+
+class Server(CodexClient):
+    """Puts all that Codex says unasked on one queue, in order.
+
+    The SDK would answer approvals on its only reading thread, which then could notice
+    neither a reply nor Codex's death for as long as a person takes to decide.
+    """
+
+    def __init__(self, config: CodexConfig) -> None:
+        super().__init__(config)
+        self._loop = asyncio.get_running_loop()
+        self._inbox: asyncio.Queue[Json | CodexError] = asyncio.Queue()
+
+    async def call(self, method: str, **params: Any) -> Any:
+        return await asyncio.to_thread(self._request_raw, method, params)
+
+    async def receive(self) -> Json:
+        message = await self._inbox.get()
+        if isinstance(message, CodexError):
+            raise message
+        return message
+
+    def respond(self, request: Json, result: Json) -> None:
+        self._write_message({"id": request["id"], "result": result})
+
+    def _read_message(self) -> Json:
+        try:
+            while "method" in (message := super()._read_message()):
+                self._loop.call_soon_threadsafe(self._inbox.put_nowait, message)
+        except CodexError as error:
+            self._loop.call_soon_threadsafe(self._inbox.put_nowait, error)
+            raise
+        return message
+
+    def _start_stderr_drain_thread(self) -> None:
+        def copy(lines: Any) -> None:
+            for line in lines:
+                self._stderr_lines.append(line.rstrip())
+                sys.stderr.write(line)
+
+        assert self._proc
+        self._stderr_thread = threading.Thread(target=copy, args=[self._proc.stderr], daemon=True)
+        self._stderr_thread.start()
+
+
+@asynccontextmanager
+async def started(agent: AgentConfig, cwd: str) -> AsyncIterator[Server]:
+    require_available(agent)
+    program = providers.program(agent)
+    binary = os.path.abspath(shutil.which(program) or program) if program else None
+    server = Server(CodexConfig(codex_bin=binary, cwd=cwd, client_name="tutti"))
+    try:
+        server.start()
+        await asyncio.to_thread(server.initialize)
+        yield server
+    except JsonRpcError as error:
+        raise Refusal(
+            "agent_unavailable",
+            f"Codex refused: {error.message.rstrip('.')}. "
+            "Check its configuration by running `codex` in a terminal.",
+        ) from error
+    except (CodexError, OSError) as error:
+        raise Failure(agent, "died", str(error)) from error
+    finally:
+        with suppress(BrokenPipeError):
+            await asyncio.to_thread(server.close)

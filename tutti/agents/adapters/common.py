@@ -1,0 +1,120 @@
+"""What every adapter does alike: refusing, failing, asking and waiting."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Coroutine
+from typing import Any, Literal, TypeVar
+
+from tutti.agents import providers
+from tutti.agents.interface import AgentOptions, Choice, Host, Question, Settings, TurnEnd
+from tutti.core.config import AgentConfig
+from tutti.core.errors import Refusal
+
+T = TypeVar("T")
+Trouble = Literal["usage_limit", "login", "died", "model_error"]
+
+MCP_SERVER = "tutti"
+COMPLETED = TurnEnd(status="completed")
+CANCELED = TurnEnd(status="canceled")
+
+
+class Failure(Refusal):
+    """The agent cannot go on. It ends a turn as `failed`, and is a refusal anywhere else."""
+
+    def __init__(
+        self,
+        agent: AgentConfig,
+        trouble: Trouble,
+        cause: str,
+        resets_at_unix_ms: int | None = None,
+    ) -> None:
+        what, fix = {
+            "usage_limit": ("reached a usage limit", "Wait for the reset, or use another agent."),
+            "login": ("is not logged in", providers.login_hint(agent)),
+            "died": ("stopped unexpectedly", "Check that it runs in a terminal, then try again."),
+            "model_error": ("failed", "Try again, or choose another model."),
+        }[trouble]
+        message = f"{providers.display_name(agent)} {what}: {cause.strip().rstrip('.')}. {fix}"
+        super().__init__("agent_unavailable", message)
+        self.end = TurnEnd(
+            status="failed", error=message, trouble=trouble, resets_at_unix_ms=resets_at_unix_ms
+        )
+
+
+def http_trouble(status: int | None) -> Trouble:
+    if status == 401:
+        return "login"
+    return "usage_limit" if status == 429 else "model_error"
+
+
+async def settle(turn: Awaitable[TurnEnd], host: Host) -> TurnEnd:
+    """How the turn ended. An agent may answer an interrupt with an error; that is a cancel."""
+    try:
+        end = await turn
+    except Failure as failure:
+        end = failure.end
+    except Refusal as refusal:
+        end = TurnEnd(status="failed", error=refusal.message)
+    return CANCELED if host.canceled.is_set() else end
+
+
+def require_available(agent: AgentConfig) -> None:
+    if problem := providers.unavailable(agent, os.environ.get("PATH", "")):
+        raise Refusal("agent_unavailable", problem.detail)
+
+
+def require_choice(agent: AgentConfig, what: str, value: str, choices: list[str]) -> None:
+    if value and value not in choices:
+        fix = f"Choose one of: {', '.join(choices)}." if choices else "Leave it empty."
+        raise Refusal(
+            "invalid_agent_settings",
+            f"{providers.display_name(agent)} does not support the {what} {value!r}. {fix}",
+        )
+
+
+def require_supported(agent: AgentConfig, settings: Settings, options: AgentOptions) -> None:
+    model = settings.model or options.defaults.model
+    efforts = options.efforts_by_model.get(model, ids(options.reasoning_efforts))
+    modes = [mode.id for mode in options.permission_modes]
+    require_choice(agent, "model", settings.model, ids(options.models))
+    require_choice(agent, "permission mode", settings.permission_mode_id, modes)
+    require_choice(agent, "reasoning effort", settings.reasoning_effort, efforts)
+
+
+def ids(choices: list[Choice]) -> list[str]:
+    return [choice.id for choice in choices]
+
+
+def every_effort(efforts_by_model: dict[str, list[str]]) -> list[Choice]:
+    efforts = dict.fromkeys(effort for some in efforts_by_model.values() for effort in some)
+    return [Choice(id=effort, label=effort.capitalize()) for effort in efforts]
+
+
+async def permitted(host: Host, title: str, detail: str) -> bool:
+    return await host.ask(Question(kind="permission", title=title, detail=detail)) == "allow"
+
+
+def as_text(value: object) -> str:
+    """A tool's input or output, for a person to read."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+async def alongside(work: Awaitable[T], *helpers: Coroutine[Any, Any, None]) -> T:
+    """Do the work while its helpers run. They end with it, and it ends if one of them raises."""
+    main = asyncio.ensure_future(work)
+    running: set[asyncio.Future[Any]] = {main, *map(asyncio.create_task, helpers)}
+    tasks = tuple(running)
+    try:
+        while not main.done():
+            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            if not main.done():
+                for helper in done:
+                    helper.result()
+        return main.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,118 @@
+"""Which agents exist and whether they can start. Nothing here imports a vendor's SDK."""
+
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from tutti.core.config import AgentConfig, Provider
+
+INSTALL_HINT = (
+    "No coding agent was found on PATH. Install Codex, Claude Code, Copilot CLI, OpenCode or "
+    "Gemini CLI (for example `npm install -g @openai/codex`) and log in to it, or name an ACP "
+    "agent under `agents` in config.yaml. To try Tutti without one, run `tutti demo`."
+)
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    reason_code: Literal["program_missing", "extra_missing"]
+    detail: str
+
+
+@dataclass(frozen=True)
+class _Known:
+    name: str
+    provider: Provider
+    npm_package: str
+    login: str
+    acp_arguments: tuple[str, ...] = ()
+
+
+_KNOWN = {
+    "codex": _Known("Codex", "codex", "@openai/codex", "codex login"),
+    "claude": _Known("Claude Code", "claude", "@anthropic-ai/claude-code", "claude auth login"),
+    "copilot": _Known("Copilot", "copilot", "@github/copilot", "copilot login"),
+    "opencode": _Known("OpenCode", "acp", "opencode-ai", "opencode auth login", ("acp",)),
+    "gemini": _Known("Gemini CLI", "acp", "@google/gemini-cli", "gemini", ("--acp",)),
+}
+"""By the name of the program, which is also the agent's id."""
+
+_SDK_MODULES = {"codex": "openai_codex", "claude": "claude_agent_sdk", "copilot": "copilot"}
+
+
+def adapter_module(provider: Provider) -> str:
+    return f"tutti.agents.adapters.{provider}"
+
+
+def discover(search_path: str) -> dict[str, AgentConfig]:
+    return {
+        program: AgentConfig(
+            provider=known.provider,
+            name=known.name,
+            command=[program, *known.acp_arguments] if known.provider == "acp" else [],
+        )
+        for program, known in _KNOWN.items()
+        if shutil.which(program, path=search_path)
+    }
+
+
+def program(agent: AgentConfig) -> str | None:
+    """The program to start, or nothing for the one that comes with the provider's SDK."""
+    if agent.command:
+        return agent.command[0]
+    return "copilot" if agent.provider == "copilot" else None
+
+
+def display_name(agent: AgentConfig) -> str:
+    known = _known(agent)
+    return agent.name or (known.name if known else program(agent)) or "The agent"
+
+
+def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:
+    wanted = program(agent)
+    if agent.provider == "acp" and not wanted:
+        return Unavailable(
+            "program_missing",
+            "An ACP agent needs a `command` in config.yaml, such as `command: [opencode, acp]`.",
+        )
+    if wanted and not shutil.which(wanted, path=agent.env.get("PATH", search_path)):
+        known = _known(agent)
+        how = f" with `npm install -g {known.npm_package}`" if known else ""
+        return Unavailable(
+            "program_missing",
+            f"The program `{wanted}` was not found, or is not executable. "
+            f"Install it{how}, or correct the agent's `command` in config.yaml.",
+        )
+    sdk = _SDK_MODULES.get(agent.provider)
+    if sdk and not find_spec(sdk):
+        return Unavailable(
+            "extra_missing",
+            f"{display_name(agent)} needs Tutti's `{agent.provider}` extra. "
+            f"In your clone of Tutti, run `{_install_command(agent.provider)}`.",
+        )
+    return None
+
+
+def login_hint(agent: AgentConfig) -> str:
+    known = _known(agent)
+    if known:
+        return f"Run `{known.login}` in a terminal to log in to {known.name}."
+    return f"Run `{program(agent)}` in a terminal and log in."
+
+
+def _known(agent: AgentConfig) -> _Known | None:
+    if agent.provider == "acp":
+        return _KNOWN.get(Path(program(agent) or "").name)
+    return _KNOWN[agent.provider]
+
+
+def _install_command(extra: str) -> str:
+    """Adds the extra to the very environment that Tutti runs from."""
+    python = shlex.quote(sys.executable)
+    if find_spec("pip"):
+        return f"{python} -m pip install '.[{extra}]'"
+    return f"uv pip install --python {python} '.[{extra}]'"
