@@ -74,11 +74,6 @@ def display_name(agent: AgentConfig) -> str:
 
 def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:
     wanted = program(agent)
-    if agent.provider == "acp" and not wanted:
-        return Unavailable(
-            "program_missing",
-            "An ACP agent needs a `command` in config.yaml, such as `command: [opencode, acp]`.",
-        )
     if wanted and not shutil.which(wanted, path=agent.env.get("PATH", search_path)):
         known = _known(agent)
         how = f" with `npm install -g {known.npm_package}`" if known else ""

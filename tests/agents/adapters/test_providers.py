@@ -32,7 +32,6 @@ def test_agents_on_the_path_are_found_ready_to_use(tmp_path):
         (AgentConfig(provider="copilot"), "npm install -g @github/copilot"),
         (AgentConfig(provider="acp", command=["opencode", "acp"]), "npm install -g opencode-ai"),
         (AgentConfig(provider="acp", command=["mine"]), "`mine` was not found"),
-        (AgentConfig(provider="acp"), "needs a `command`"),
     ],
 )
 def test_a_missing_program_says_how_to_get_it(tmp_path, agent, fix):
