@@ -1,0 +1,70 @@
+"""Turning files into commits with Git's plumbing, which runs no hook and signs nothing."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from tutti.git.command import Git
+
+GITLINK = "160000"
+_FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
+
+
+def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
+    """Commit as the user, or as Tutti where Git does not know who the user is."""
+    strict = git.configured({"user.useConfigOnly": "true"})
+    for role in ("AUTHOR", "COMMITTER"):
+        unknown, _ = strict.run("var", f"GIT_{role}_IDENT", allowed=(0, 128))
+        if unknown:
+            git = git.using(**{f"GIT_{role}_{k}": v for k, v in _FALLBACK_IDENTITY.items()})
+    lineage = [word for parent in parents for word in ("-p", parent)]
+    text = (message.replace("\0", "").strip() + "\n").encode(errors="replace")
+    return git("commit-tree", "--no-gpg-sign", *lineage, tree, stdin=text)
+
+
+def tree_of(git: Git, commit: str) -> str:
+    return git("rev-parse", f"{commit}^{{tree}}")
+
+
+def has_content(git: Git, commit: str, tree: str, parents: Sequence[str]) -> bool:
+    return git("rev-parse", f"{commit}^{{tree}}", f"{commit}^@").split() == [tree, *parents]
+
+
+def gitlinks(git: Git) -> dict[str, str]:
+    """The index's entries for other repositories: the commit at each path."""
+    entries = (re.split("[ \t]", entry, maxsplit=3) for entry in git.records("ls-files", "-sz"))
+    return {path: commit for mode, commit, _, path in entries if mode == GITLINK}
+
+
+def untracked(git: Git) -> list[str]:
+    """Files that are neither in the index nor ignored. A nested repository shows as `name/`."""
+    return git.records("ls-files", "-z", "--others", "--exclude-standard")
+
+
+def open_nested_repositories(git: Git, but: Collection[str]) -> None:
+    """Have the files of nested repositories count as ordinary ones.
+
+    Git would record a bare commit id, which means nothing once the folder is gone. It does look
+    inside a folder that has an entry in the index, so each gets one that staging then drops.
+    """
+    links = [path for path in gitlinks(git) if (git.folder / path / ".git").exists()]
+    unstage(git, [path for path in links if path not in but])
+    opened: set[str] = set()
+    while folders := {path for path in untracked(git) if path.endswith("/")} - opened:
+        empty = git("hash-object", "-w", "--stdin")
+        entries = (f"100644 {empty}\t{folder}.tutti-placeholder" for folder in folders)
+        git.feed("update-index", "-z", "--index-info", records=entries)
+        opened |= folders
+
+
+def stage_all(git: Git, but: Collection[str]) -> str:
+    """Stage every change and new file, and give the tree."""
+    # List before updating, which drops the entries that hold nested repositories open.
+    new = [path for path in untracked(git) if path not in but and not path.endswith("/")]
+    unstage(git, but)
+    git("add", "--update")
+    git.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", records=new)
+    return git("write-tree")
+
+
+def unstage(git: Git, paths: Collection[str]) -> None:
+    git.feed("update-index", "--force-remove", "-z", "--stdin", records=paths)

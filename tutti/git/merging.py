@@ -1,0 +1,56 @@
+"""Merges made in the object store, so that a conflict touches no file."""
+
+from tutti.core.model import Model
+from tutti.git import refs
+from tutti.git.command import Git, readable, split
+from tutti.git.commits import commit_tree, has_content, tree_of
+
+
+class Merge(Model):
+    commit: str | None = None
+    """None if there are conflicts."""
+    conflicts: list[str] = []
+
+
+def merge_trees(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """The merged tree, and the paths that conflict."""
+    options = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
+    commits = (refs.commit_of(git, ours), refs.commit_of(git, theirs))
+    conflicted, output = git.run("merge-tree", *options, *commits, allowed=(0, 1))
+    if not output:
+        git("merge-tree", *options, *commits)  # status 1 was an error: raise it
+    tree, *paths = split(output)
+    # Some conflicts between renamed folders belong to no one path.
+    return tree, [readable(path) for path in paths] or ["."] * conflicted
+
+
+def contains(git: Git, commit: str, other: str) -> bool:
+    if refs.is_ancestor(git, other, commit):
+        return True
+    tree, conflicts = merge_trees(git, commit, other)
+    return not conflicts and tree == tree_of(git, commit)
+
+
+def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:
+    head, result = refs.commit_of(git, head), refs.commit_of(git, result)
+    if refs.is_ancestor(git, result, head):
+        candidate = head
+    elif refs.is_ancestor(git, head, result):
+        candidate = result
+    else:
+        tree, conflicts = merge_trees(git, head, result)
+        if conflicts:
+            return Merge(conflicts=conflicts)
+        earlier = refs.resolve(git, ref)
+        if earlier and has_content(git, earlier, tree, [head, result]):
+            return Merge(commit=earlier)
+        candidate = commit_tree(_dated_by(git, head, result), tree, [head, result], message)
+    refs.update(git, ref, candidate)
+    return Merge(commit=candidate)
+
+
+def _dated_by(git: Git, *parents: str) -> Git:
+    """Take the date from the parents, so that the clock has no part in the commit's id."""
+    times = git("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", *parents, "--")
+    date = f"@{max(map(int, times.split()))} +0000"
+    return git.using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)

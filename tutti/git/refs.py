@@ -1,0 +1,84 @@
+"""Refs and branches: naming, reading and moving them."""
+
+import os
+import re
+import unicodedata
+
+from tutti.git.command import Git, GitError
+from tutti.git.lock import clear_stale
+
+HEADS = "refs/heads/"
+LONGEST_SLUG = 40
+REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
+
+
+def slug(title: str) -> str:
+    """Any text as a short part of a branch name or a file name."""
+    letters = unicodedata.normalize("NFKD", title.casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))[:LONGEST_SLUG].rstrip("-") or "work"
+
+
+def resolve(git: Git, ref: str) -> str | None:
+    found = git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return found if found and found.isalnum() else None
+
+
+def commit_of(git: Git, ref: str) -> str:
+    if commit := resolve(git, ref):
+        return commit
+    raise GitError(f"There is no commit {ref!r} in {git.folder}.")
+
+
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return git.ask("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
+
+
+def current_branch(git: Git) -> str | None:
+    ref = git.ask("symbolic-ref", "--quiet", "HEAD")
+    return ref.removeprefix(HEADS) if ref else None
+
+
+def listing(git: Git, *filters: str) -> dict[str, str]:
+    lines = git("for-each-ref", "--format=%(refname) %(objectname)", *filters).split("\n")
+    return dict(line.split(" ") for line in lines if line)
+
+
+def update(git: Git, ref: str, commit: str | None, expected: str | None = None) -> None:
+    """Move a ref, or delete it for None. `expected` is its present value, empty if it is new."""
+    if not ref.startswith("refs/") or git.ask("check-ref-format", ref) is None:
+        raise GitError(f"{ref!r} is not a valid name for a ref.")
+    clear_stale(git.path("--git-common-dir") / f"{ref}.lock")
+    change = ("-d", ref) if commit is None else ("--", ref, commit)
+    git("update-ref", "--no-deref", *change, *(() if expected is None else (expected,)))
+
+
+def is_checked_out(git: Git, branch: str) -> bool:
+    """Whether any worktree is on a branch, or is in the middle of rebasing it."""
+    if f"branch {HEADS}{branch}" in git.records("worktree", "list", "--porcelain", "-z"):
+        return True
+    common = git.path("--git-common-dir")
+    return any(
+        os.fsdecode(name.read_bytes()) == f"{HEADS}{branch}\n"
+        for folder in (common, *common.glob("worktrees/*"))
+        for rebase in REBASE_FOLDERS
+        for name in folder.glob(f"{rebase}/head-name")
+    )
+
+
+def publish(git: Git, branch: str, commit: str, last_published: str | None) -> str | None:
+    tip = resolve(git, HEADS + branch)
+    if tip == commit or (tip and tip == last_published and is_ancestor(git, commit, tip)):
+        return None
+    # Ancestry decides: a crash may have kept an earlier publication from being recorded.
+    if tip and not is_ancestor(git, tip, commit):
+        cause = "has commits that are not in the result"
+    elif is_checked_out(git, branch):
+        cause = "is checked out"
+    else:
+        update(git, HEADS + branch, commit, expected=tip or "")
+        return None
+    return (
+        f"The branch {branch} {cause}, so Tutti left it alone; "
+        f"run `git merge {commit[:12]}` on it to get the latest result."
+    )

@@ -1,0 +1,143 @@
+"""The user's repository, as seen from a workspace's folder."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from tutti.git import commits, copying, diffs, merging, refs
+from tutti.git.command import Git, GitError, readable
+from tutti.git.lock import locked
+from tutti.git.worktree import Worktree
+
+_SNAPSHOT_MESSAGE = "Snapshot of uncommitted work"
+
+
+class Repository:
+    """Paths, given and returned, are relative to `root`."""
+
+    def __init__(self, root: Path, prefix: str, common_folder: Path) -> None:
+        self.root = root
+        self.prefix = prefix
+        """The workspace's folder relative to the root. Empty at the top."""
+        self._common = common_folder
+        self._git = Git(root)
+
+    @classmethod
+    def find(cls, folder: Path) -> Self | None:
+        """The repository that a folder is in, if any. An ignored folder is in none."""
+        git = Git(folder)
+        try:
+            root = git.path("--show-toplevel")
+        except GitError as error:
+            if "not a git repository (or any" in str(error):
+                return None
+            raise
+        prefix = git("rev-parse", "--show-prefix").removesuffix("/")
+        # No commit would ever hold the work done there, as under a home folder kept in Git.
+        if prefix and git.ask("check-ignore", "--quiet", ".") is not None:
+            return None
+        return cls(root, prefix, git.path("--git-common-dir"))
+
+    def resolve(self, ref: str) -> str | None:
+        """The id of a commit. None if there is no such commit, as for HEAD before the first."""
+        return refs.resolve(self._git, ref)
+
+    def current_branch(self) -> str | None:
+        branch = refs.current_branch(self._git)
+        return branch and readable(branch)
+
+    def uncommitted(self) -> list[str]:
+        """The files that are changed, staged or untracked."""
+        status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        return sorted({readable(entry[3:]) for entry in self._git.records(*status)})
+
+    def snapshot(self, ref: str, copy: Sequence[str] = ()) -> str:
+        """A commit on HEAD with the files as they are now, held by `ref`. HEAD if none changed.
+
+        It leaves out nested repositories, and the files that worktrees get as copies.
+        """
+        with self._locked() as git, TemporaryDirectory() as scratch:
+            head = refs.commit_of(git, "HEAD")
+            index = Path(scratch, "index")
+            if (original := git.path("--git-path", "index")).exists():
+                shutil.copy2(original, index)
+            copied = set(copying.wanted_files(git, self.prefix, copy))
+            tree = commits.stage_all(git.using(GIT_INDEX_FILE=str(index)), but=copied)
+            earlier = refs.resolve(git, ref)
+            if earlier and commits.has_content(git, earlier, tree, [head]):
+                return earlier
+            if tree != commits.tree_of(git, head):
+                head = commits.commit_tree(git, tree, [head], _SNAPSHOT_MESSAGE)
+            refs.update(git, ref, head)
+            return head
+
+    def set_ref(self, ref: str, commit: str) -> None:
+        with self._locked() as git:
+            refs.update(git, ref, commit)
+
+    def delete_ref(self, ref: str) -> None:
+        with self._locked() as git:
+            refs.update(git, ref, None)
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        """By full name, the commit of each ref whose name starts with `prefix`."""
+        listed = refs.listing(self._git, "--", prefix.rpartition("/")[0] or "refs")
+        return {ref: commit for ref, commit in listed.items() if ref.startswith(prefix)}
+
+    def free_branch_name(self, name: str) -> str:
+        """`tutti/x`, or `tutti-x` if a branch such as `tutti` keeps Git from making that.
+
+        A branch of this very name is no clash, so the answer stays the same once it exists.
+        """
+        # Some file systems ignore case.
+        wanted = f"{refs.HEADS}{name}/".casefold()
+        others = {f"{ref}/".casefold() for ref in self.refs(refs.HEADS)} - {wanted}
+        clash = any(wanted.startswith(other) or other.startswith(wanted) for other in others)
+        return name.replace("/", "-") if clash else name
+
+    def contains(self, commit: str, other: str) -> bool:
+        """Whether `other` is an ancestor of `commit`, or merging it would change nothing."""
+        return merging.contains(self._git, commit, other)
+
+    def conflicts(self, a: str, b: str) -> list[str]:
+        return merging.merge_trees(self._git, a, b)[1]
+
+    def merge(self, head: str, result: str, message: str, ref: str) -> merging.Merge:
+        """A candidate that holds both commits, held by `ref`. The same one on every repeat."""
+        with self._locked() as git:
+            return merging.merge(git, head, result, message, ref)
+
+    def diffstat(self, old: str, new: str) -> diffs.Diffstat:
+        return diffs.diffstat(self._git, old, new)
+
+    def patch(
+        self, old: str, new: str, paths: Sequence[str] = (), limit: int = diffs.PATCH_LIMIT
+    ) -> diffs.Patch:
+        """A unified diff, cut after the last whole line within `limit` bytes."""
+        return diffs.patch(self._git, old, new, paths, limit)
+
+    def dependencies_changed(self, old: str, new: str) -> bool:
+        """Whether a lock file or a package manifest differs, in any folder."""
+        return diffs.dependencies_changed(self._git, old, new)
+
+    def publish(self, branch: str, commit: str, last_published: str | None) -> str | None:
+        """Create or fast-forward a branch. If the user is using it, say so instead."""
+        with self._locked() as git:
+            return refs.publish(git, branch, refs.commit_of(git, commit), last_published)
+
+    def delete_branch(self, name: str) -> bool:
+        """Whether the branch is now gone. One that is checked out stays."""
+        with self._locked() as git:
+            if refs.is_checked_out(git, name):
+                return False
+            refs.update(git, refs.HEADS + name, None)
+            return True
+
+    def worktree(self, path: Path) -> Worktree:
+        return Worktree(path.absolute(), self.prefix, self._git, self._common)
+
+    def _locked(self) -> AbstractContextManager[Git]:
+        return locked(self._git, self._common)

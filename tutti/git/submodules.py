@@ -1,0 +1,103 @@
+"""What a checkout leaves out by itself: submodules and the content of LFS files."""
+
+from pathlib import Path
+
+from tutti.git import refs
+from tutti.git.command import Git, GitError, split
+from tutti.git.commits import commit_tree, gitlinks, open_nested_repositories, stage_all, tree_of
+from tutti.git.lock import clear_stale
+
+_KEPT = "refs/tutti/submodules/"
+
+
+def declared(git: Git) -> dict[str, str]:
+    """The name of the submodule at each path."""
+    if not (git.folder / ".gitmodules").is_file():
+        return {}
+    query = ("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    # An agent may leave the file unreadable, in the middle of a merge for one.
+    _, output = git.run(*query, allowed=(0, 1, 128))
+    entries = (entry.partition("\n") for entry in split(output))
+    return {path: key[len("submodule.") : -len(".path")] for key, _, path in entries}
+
+
+def populate(git: Git, original: Path, store: Git) -> None:
+    """Fill in a fresh checkout, from the user's checkout `original` as far as that goes."""
+    if git.ask("config", "filter.lfs.clean") and git("ls-files", ":(attr:filter=lfs)"):
+        git("lfs", "checkout")  # for those who have told LFS not to do so by itself
+    names = declared(git)
+    for path, commit in gitlinks(git).items() if names else ():
+        if path in names and _check_out(git, names[path], path, commit, original / path, store):
+            inner = git.at(git.folder / path)
+            refs.update(inner, _KEPT + commit, commit)
+            populate(inner, original / path, store)
+
+
+def save(git: Git, original: Path, store: Git, message: str) -> None:
+    """Commit the work inside submodules, and keep it where it outlives the worktree."""
+    for path in declared(git).keys() & gitlinks(git).keys():
+        if not _is_repository(git.folder / path):
+            continue
+        inner = git.at(git.folder / path)
+        _clear_locks(inner)
+        save(inner, original / path, store, message)
+        open_nested_repositories(inner, but=declared(inner))
+        head = refs.commit_of(inner, "HEAD")
+        if (tree := stage_all(inner, but=())) != tree_of(inner, head):
+            head = commit_tree(inner, tree, [head], message)
+            inner("update-ref", "--no-deref", "HEAD", head)
+        if inner("rev-list", "-1", head, "--not", "--remotes", f"--glob={_KEPT}*", "--"):
+            home = git.at(original / path) if _is_repository(original / path) else store
+            _fetch(home, inner.folder, head)
+            refs.update(home, _KEPT + head, head)
+
+
+def _check_out(git: Git, name: str, path: str, commit: str, original: Path, store: Git) -> bool:
+    """Whether the submodule is wanted, and so is now checked out."""
+    key = f"submodule.{name}"
+    # These stand in for `git submodule init`, which would write to the user's configuration.
+    settings = {f"{key}.active": "true"}
+    sources = [store]
+    if _is_repository(original):
+        settings |= {f"{key}.url": str(original), "protocol.file.allow": "always"}
+        sources.append(git.at(original))
+    elif "none" in (
+        git.ask("config", f"{key}.update"),
+        git.ask("config", "--file=.gitmodules", f"{key}.update"),
+    ):
+        return False
+    inner = git.at(git.folder / path)
+    update = ("submodule", "update", "--checkout", "--force", "--", f":(literal){path}")
+    if _is_repository(inner.folder):
+        _clear_locks(inner)
+    try:
+        git.configured(settings)(*update)
+    except GitError as error:
+        if not _is_repository(inner.folder):
+            raise GitError(
+                f"{error}\nRun `git submodule update --init` in your checkout, "
+                f"or `git config {key}.update none` to do without the submodule."
+            ) from None
+        # The clone lacks the commit: an agent made it, or it is newer than the user's copy.
+        if holder := next((each for each in sources if refs.resolve(each, commit)), None):
+            _fetch(inner, holder.folder, commit)
+        elif _is_repository(original):
+            upstream = git.at(original)("remote", "get-url", "origin")
+            inner("fetch", "--no-tags", "--", upstream, commit)
+        git.configured(settings)(*update)
+    return True
+
+
+def _fetch(into: Git, source: Path, commit: str) -> None:
+    local = into.configured({"protocol.file.allow": "always", "protocol.version": "2"})
+    options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
+    local("fetch", *options, str(source), commit)
+
+
+def _clear_locks(inner: Git) -> None:
+    for lock_file in inner.path("--git-dir").glob("*.lock"):
+        clear_stale(lock_file)
+
+
+def _is_repository(folder: Path) -> bool:
+    return (folder / ".git").exists()

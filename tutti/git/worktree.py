@@ -1,0 +1,254 @@
+"""A worktree of Tutti's own: made, saved and removed so that a crash loses nothing."""
+
+import os
+import shutil
+import stat
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from tutti.core.model import Model
+from tutti.git import commits, copying, refs, submodules
+from tutti.git.command import Git, GitError
+from tutti.git.lock import clear_stale, locked
+
+_RECORD = "tutti.json"
+_RESCUED = "refs/tutti/rescued/"
+_RESCUE_MESSAGE = "Keep the files of a removed worktree"
+_UNFINISHED = (
+    *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD"),
+    *("sequencer", *refs.REBASE_FOLDERS),
+)
+
+
+class _Record(Model):
+    """Written last when a worktree is made, and deleted first when it is removed."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    start: str
+    branch: str | None
+    copied: list[bytes]
+    moving: bool = False
+    """A checkout has begun, so the files may be those of two commits."""
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    _prefix: str
+    _checkout: Git
+    _common: Path
+
+    @property
+    def folder(self) -> Path:
+        """Where agents and checks run."""
+        return self.path / self._prefix
+
+    @property
+    def ready(self) -> bool:
+        """Fully made, and still there."""
+        admin = self._admin()
+        return admin is not None and (admin / _RECORD).exists() and self.path.is_dir()
+
+    def create(self, commit: str, branch: str | None, copy: Sequence[str] = ()) -> None:
+        """Check a commit out, on a branch or detached, and copy untracked files in."""
+        with self._locked() as checkout:
+            if self.ready:
+                return
+            commit = refs.commit_of(checkout, commit)
+            self._remove(checkout, keep_ref=None)
+            if branch is None:
+                checkout("worktree", "add", "--detach", "--", str(self.path), commit)
+            else:
+                _start_branch(checkout, branch, commit)
+                checkout("worktree", "add", "--", str(self.path), branch)
+            git, admin = self._enter(checkout)
+            submodules.populate(git, checkout.folder, checkout)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            wanted = copying.wanted_files(checkout, self._prefix, copy)
+            copied = map(os.fsencode, copying.copy_files(wanted, checkout.folder, self.path))
+            _write(admin, _Record(start=commit, branch=branch, copied=list(copied)))
+
+    def save(self, message: str, ref: str) -> str:
+        """Commit whatever is uncommitted, and give HEAD, held by `ref`.
+
+        No agent may still be at work. Commits that it left behind, by switching branches or in
+        the middle of a rebase, are held by `<ref>-branch` and `<ref>-rebase`.
+        """
+        with self._locked() as checkout:
+            if self.ready:
+                head = self._commit_everything(checkout, message, ref)
+            elif last := self._head(checkout) or refs.resolve(checkout, ref):
+                head = last
+            else:
+                raise self._gone()
+            refs.update(checkout, ref, head)
+            return head
+
+    def checkout(self, commit: str) -> None:
+        """Detach at a commit, discarding changes to tracked files, unless already there."""
+        with self._locked() as checkout:
+            git, admin = self._enter(checkout)
+            record = _read(admin)
+            commit = refs.commit_of(git, commit)
+            if not record.moving and refs.resolve(git, "HEAD") == commit:
+                return
+            _write(admin, record.model_copy(update={"moving": True}))
+            git("checkout", "--quiet", "--force", "--detach", commit, "--")
+            submodules.populate(git, checkout.folder, checkout)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tracked = set(map(os.fsencode, git.records("ls-files", "-z")))
+            copied = [path for path in record.copied if path not in tracked]
+            _write(admin, _Record(start=commit, branch=record.branch, copied=copied))
+
+    def remove(self, keep_ref: str) -> None:
+        """Delete the worktree, once its content is in a commit that a ref holds."""
+        with self._locked() as checkout:
+            self._remove(checkout, keep_ref)
+
+    def _remove(self, checkout: Git, keep_ref: str | None) -> None:
+        admin = self._admin()
+        if admin is None:
+            if self.path.exists() and any(self.path.iterdir()):
+                raise GitError(
+                    f"{self.path} is not a worktree of {checkout.folder}, so Tutti cannot save "
+                    "the files in it. Move or delete that folder."
+                )
+        elif (admin / _RECORD).exists():
+            if keep_ref and self.ready:
+                self._commit_everything(checkout, _RESCUE_MESSAGE, keep_ref)
+            head = self._head(checkout)
+            # The worktree's own branch does not count, since it tends to be deleted next.
+            own = f"{refs.HEADS}{_read(admin).branch}"
+            if head and not refs.listing(checkout, "--count=2", "--contains", head).keys() - {own}:
+                refs.update(checkout, keep_ref or _RESCUED + head, head)
+            (admin / _RECORD).unlink()
+        _delete(self.path)
+        if admin:
+            # `git worktree prune` would also forget the user's worktrees on absent disks.
+            _forget(admin)
+
+    def _commit_everything(self, checkout: Git, message: str, ref: str) -> str:
+        git, admin = self._enter(checkout)
+        record = _read(admin)
+        copied = set(map(os.fsdecode, record.copied))
+        submodules.save(git, checkout.folder, checkout, message)
+        commits.open_nested_repositories(git, but=submodules.declared(git))
+        tree = commits.stage_all(git, but=copied)
+
+        head = refs.resolve(git, "HEAD") or record.start
+        merging = refs.resolve(git, "MERGE_HEAD")
+        if copied and copied.intersection(_files_committed(git, record.start, head)):
+            # The agent committed a copied file, which may be a secret: leave its history out.
+            head = commits.commit_tree(git, tree, [record.start], message)
+        elif merging and not refs.is_ancestor(git, merging, head):
+            head = commits.commit_tree(git, tree, [head, merging], message)
+        elif tree != commits.tree_of(git, head):
+            head = commits.commit_tree(git, tree, [head], message)
+
+        if record.branch and refs.current_branch(git) == record.branch:
+            refs.update(checkout, refs.HEADS + record.branch, head)
+        else:
+            # Any other branch may be the user's, and must not move.
+            git("update-ref", "--no-deref", "HEAD", head)
+        _keep_left_behind(git, admin, record, head, ref)
+        for name in _UNFINISHED:
+            _delete(admin / name)
+        return head
+
+    def _head(self, checkout: Git) -> str | None:
+        """HEAD, which Git still knows if the worktree's folder was deleted."""
+        admin = self._admin()
+        if admin is None or not (admin / _RECORD).exists():
+            return None
+        return refs.resolve(checkout.using(GIT_DIR=str(admin)), "HEAD")
+
+    def _gone(self) -> GitError:
+        return GitError(f"The worktree {self.path} is gone.")
+
+    def _locked(self) -> AbstractContextManager[Git]:
+        return locked(self._checkout, self._common)
+
+    def _enter(self, checkout: Git) -> tuple[Git, Path]:
+        """Git for this worktree, even if an agent deleted or replaced its `.git` file."""
+        admin = self._admin()
+        if admin is None or not self.path.is_dir():
+            raise self._gone()
+        for lock_file in admin.glob("*.lock"):
+            clear_stale(lock_file)
+        return checkout.at(self.path).using(GIT_DIR=str(admin), GIT_WORK_TREE=str(self.path)), admin
+
+    def _admin(self) -> Path | None:
+        """The folder in which Git keeps this worktree's HEAD and index."""
+        ours = self.path.resolve()
+        for admin in self._common.glob("worktrees/*"):
+            try:
+                link = os.fsdecode((admin / "gitdir").read_bytes()).removesuffix("\n")
+            except OSError:
+                continue  # another worktree, being made or removed
+            if link and (admin / link).parent.resolve() == ours:
+                return admin
+        return None
+
+
+def _start_branch(checkout: Git, branch: str, commit: str) -> None:
+    """Make the branch, or take it up again with any work that it already has."""
+    tip = refs.resolve(checkout, refs.HEADS + branch)
+    if tip is None:
+        refs.update(checkout, refs.HEADS + branch, commit, expected="")
+    elif refs.is_ancestor(checkout, commit, tip):
+        clear_stale(checkout.path("--git-common-dir") / f"{refs.HEADS}{branch}.lock")
+    else:
+        raise GitError(f"A branch {branch} with other commits exists already. Rename it.")
+
+
+def _files_committed(git: Git, start: str, head: str) -> list[str]:
+    history = git("rev-list", f"{start}..{head}", "--") + "\n"
+    options = ("--stdin", "-r", "-m", "--root", "--name-only", "--no-commit-id", "-z")
+    return git("diff-tree", *options, stdin=history.lstrip().encode()).split("\0")
+
+
+def _keep_left_behind(git: Git, admin: Path, record: _Record, head: str, ref: str) -> None:
+    tips = [("rebase", file.read_text().strip()) for file in admin.glob("rebase-*/orig-head")]
+    if record.branch:
+        tips.append(("branch", refs.HEADS + record.branch))
+    for kind, name in tips:
+        if (tip := refs.resolve(git, name)) and not refs.is_ancestor(git, tip, head):
+            refs.update(git, f"{ref}-{kind}", tip)
+
+
+def _read(admin: Path) -> _Record:
+    return _Record.model_validate_json((admin / _RECORD).read_bytes())
+
+
+def _write(admin: Path, record: _Record) -> None:
+    draft = admin / f"{_RECORD}.new"
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(record.model_dump_json())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(admin / _RECORD)
+
+
+def _forget(admin: Path) -> None:
+    """Delete the file by which the folder is found last, so that a repeat can finish the job."""
+    for entry in sorted(admin.iterdir(), key=lambda entry: entry.name == "gitdir"):
+        _delete(entry)
+    admin.rmdir()
+
+
+def _delete(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:  # some build tools make their output read-only
+        path.chmod(stat.S_IRWXU)
+        for child in path.iterdir():
+            _delete(child)
+        path.rmdir()
