@@ -15,6 +15,8 @@ MAX_DEPTH = 20
 MAX_REPAIRS = 20
 LONGEST_PROBE = 4000
 
+_TOO_DEEP = f"The nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
+_TAG_DIRECTIVE = re.compile("^%TAG", re.MULTILINE)
 _KEY_AND_VALUE = re.compile(r"( *(?:- +)?\w+: +)(\S.*)")
 
 
@@ -37,7 +39,10 @@ def compose(text: str, problems: Problems) -> tuple[yaml.Node | None, str]:
     if control := Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, control.start()) + 1
         problems.fail(line, f"Remove the control character {quoted(control[0])}.")
-    for _ in range(MAX_REPAIRS):
+    if directive := _TAG_DIRECTIVE.search(text):  # the parser takes quadratic time over these
+        problems.fail(text.count("\n", 0, directive.start()) + 1, "Remove the %TAG directive.")
+    # Each repair reads the text again, so a large text gets fewer.
+    for _ in range(min(MAX_REPAIRS, 1 + MAX_BYTES // max(len(text), 1))):
         try:
             _enforce_limits(text, problems)
             return yaml.compose(text, yaml.CBaseLoader), text
@@ -89,8 +94,7 @@ def _enforce_limits(text: str, problems: Problems) -> None:
         parents[-1].size += node.size
         parents[-1].depth = max(parents[-1].depth, node.depth + 1)
         if len(parents) - 1 + node.depth > MAX_DEPTH:
-            message = f"The nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
-            problems.fail(line_of(event), message)
+            problems.fail(line_of(event), _TOO_DEEP)
         if size > MAX_BYTES:
             message = "Aliases expand the file past the limit of 1 MiB. Use fewer of them."
             problems.fail(line_of(event), message)
@@ -104,8 +108,13 @@ def _repair(text: str, error: yaml.MarkedYAMLError, problems: Problems) -> str:
     mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
     line = lines[index]
+    if "nesting depth" in str(error.problem):  # the scanner reads ahead, and has its own limit
+        problems.fail(index + 1, _TOO_DEEP)
     if re.match(r" *(- *)?\t", line):
         problems.fail(index + 1, "YAML forbids tabs for indentation. Use spaces on every line.")
+    for nearby in (index, max(index - 1, 0)):
+        if re.match(r" *(- *)?(\w+:)?\xa0", lines[nearby]):
+            problems.fail(nearby + 1, "Replace the no-break spaces here with ordinary ones.")
     if line.lstrip().startswith("```"):
         problems.fail(index + 1, "Remove the code fence: it is not part of YAML.")
     pair = _KEY_AND_VALUE.fullmatch(line.rstrip())

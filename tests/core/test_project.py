@@ -1,0 +1,93 @@
+import pytest
+
+from tutti.core.errors import Refusal
+from tutti.core.project import Command, Project, load_project
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / ".tutti.yaml").write_text(text)
+        return load_project(tmp_path)
+
+    return load
+
+
+def test_commands_are_text_or_blocks_and_survive_storage(load):
+    project = load("""
+setup: ["npm ci"]
+checks:
+  - pytest -k 'not slow'
+  - {command: npm run, args: [e2e, "a && b", " "], when: FINAL, cwd: ./web/, timeoutMs: 5}
+  - {name: Types, command: mypy, env: {CI: true}}
+copy: [.env, ./certs/]
+""")
+    assert project == Project(
+        configured=True,
+        setup=[Command(name="npm ci", argv=["npm", "ci"], timeout_ms=1_800_000, when="always")],
+        checks=[
+            Command(name="pytest -k 'not slow'", argv=["pytest", "-k", "not slow"]),
+            Command(
+                name="npm run e2e 'a && b' ' ' (in web)",
+                argv=["npm", "run", "e2e", "a && b", " "],
+                cwd="web",
+                timeout_ms=5,
+                when="final",
+            ),
+            Command(name="Types", argv=["mypy"], env={"CI": "true"}),
+        ],
+        copy_patterns=[".env", "/certs/"],
+    )
+    assert Project.model_validate_json(project.model_dump_json()) == project
+
+
+def test_an_empty_file_differs_from_none(load, tmp_path):
+    assert load_project(tmp_path) == Project(configured=False)
+    assert load("") == Project(configured=True)
+
+
+def test_a_shell_can_be_asked_for(load):
+    check = load("""checks:\n  - sh -c "a && echo $HOME | b"\n""").checks[0]
+    assert check.argv == ["sh", "-c", "a && echo $HOME | b"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("make && make test", "`sh -c 'make && make test'`"),
+        ("pytest|tee log", "`|` would not work"),
+        ("pytest > log", "`>` would not work"),
+        ("echo $HOME", "`$HOME` would not work"),
+        ("|\n    make\n    make test", "List each command by itself"),
+        ("CI=1 npm test", "env: {NAME: value}"),
+        ("cd web", "cwd: FOLDER"),
+        ("echo it's", "left open"),
+        ('{command: ""}', "blank"),
+        ("", "This entry is empty"),
+        ("[npm, test]", "This must be a block"),
+        ("{run: make}", "Did you mean `command`?"),
+        ("{command: make, timeout: 5}", "Did you mean `timeoutMs`?"),
+        ("{command: make, cwd: a/../..}", "outside the project"),
+        ("{command: make, cwd: /tmp}", "outside the project"),
+        ("{command: make, env: {A=1: x}}", "cannot name a variable"),
+        ('"make\\0"', "NUL"),
+    ],
+)
+def test_a_command_that_would_not_work_gets_the_fix(load, entry, expected):
+    with pytest.raises(Refusal) as refused:
+        load(f"checks:\n  - {entry}\n")
+    assert "line 2: checks[0]" in refused.value.message
+    assert expected in refused.value.message
+
+
+def test_nothing_outside_the_project_is_copied(load):
+    with pytest.raises(Refusal, match=r"copy\[1\]: `\.\./\.env` is outside"):
+        load("copy: [a, ../.env]")
+
+
+@pytest.mark.parametrize("name", [".tutti.yml", "tutti.yaml", ".Tutti.YML", ".tutti.yaml.txt"])
+def test_a_near_miss_is_named(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(Refusal) as refused:
+        load_project(tmp_path)
+    assert f"{name}. Rename it to .tutti.yaml" in refused.value.message
