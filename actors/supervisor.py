@@ -37,14 +37,21 @@ class Supervisor:
         self._policy = policy or RestartPolicy()
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
+        self._children: dict[str, Child] = {}
         self._statuses: dict[str, ChildStatus] = {}
 
     def start(self, name: str, child: Child) -> None:
-        """Run `child` on a thread of its own. A child that has failed may be started again."""
+        """Run `child` on a thread of its own."""
+        self._children[name] = child
         self._statuses[name] = ChildStatus(name)
         thread = threading.Thread(target=self._keep, args=(name, child), name=name, daemon=True)
         self._threads.append(thread)
         thread.start()
+
+    def restart(self, name: str) -> None:
+        """Give a child that has failed for good another chance."""
+        if self._statuses[name].state == "failed":
+            self.start(name, self._children[name])
 
     def statuses(self) -> list[ChildStatus]:
         return list(self._statuses.values())

@@ -27,6 +27,8 @@ def test_a_child_that_keeps_dying_backs_off_is_given_up_and_spares_its_sibling()
         ChildStatus("doomed", "failed", 3, "RuntimeError('boom')"),
         ChildStatus("sibling"),
     ]
+    supervisor.restart("doomed")
+    assert supervisor.statuses()[0].state != "failed"
     supervisor.stop()
     assert supervisor.statuses()[1].state == "stopped"
 

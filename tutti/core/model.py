@@ -24,3 +24,10 @@ class Closed(Model):
     """Input in which an unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Stamped(Model):
+    """Storage sets both times."""
+
+    created_at_unix_ms: int = 0
+    updated_at_unix_ms: int = 0

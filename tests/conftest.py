@@ -1,0 +1,21 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.harness")
+
+from tests.harness import Tutti  # noqa: E402
+
+
+@pytest.fixture
+def stopped(tmp_path):
+    """A state folder, repository and agent, with no daemon yet."""
+    tutti = Tutti(tmp_path / "t")
+    yield tutti
+    tutti.close()
+    log = tutti.state.log.read_text() if tutti.state.log.exists() else ""
+    print(log)
+    assert "Internal error" not in log
+
+
+@pytest.fixture
+def tutti(stopped):
+    return stopped.start()

@@ -1,0 +1,97 @@
+"""An ACP agent for tests. What it does comes from its prompt and from files in $SCRIPT.
+
+- A user's message, and the content of a task, are shell scripts if they start with `$ `.
+  The agent says what the script prints, and fails its turn if the script fails.
+- A message or content `ask TITLE` asks for permission, and writes the answer to `permission`.
+- Feedback is answered by revising with the file `revised.md`.
+- A wake is ignored if the file `silent` exists. If `rework-<task>` exists for its task, the task
+  is reworked as `<task>-2` with that content. Otherwise it takes the first command on offer.
+- A reviewer gives the verdict in the file `verdict`, `goal_satisfied` by default, or `none`.
+- Every turn appends a line to `turns.jsonl`, and reports the usage in the file `tokens`.
+"""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+from tutti.demo.agent import commands
+from tutti.demo.stdio_agent import StdioAgent
+
+SCRIPT = Path(os.environ["SCRIPT"])
+
+
+def setting(name, default=None):
+    return (SCRIPT / name).read_text() if (SCRIPT / name).exists() else default
+
+
+def respond(turn):
+    record = {
+        "job": os.environ["TUTTI_JOB_ID"],
+        "session": os.environ["TUTTI_AGENT_SESSION_ID"],
+        "task": os.environ.get("TUTTI_TASK_ID"),
+        "token": os.environ["TUTTI_TOKEN"],
+        "agent": os.environ.get("AGENT"),
+        "pid": os.getpid(),
+        "prompt": turn.prompt,
+        "context": turn.host_context,
+    }
+    with (SCRIPT / "turns.jsonl").open("a") as log:
+        log.write(json.dumps(record) + "\n")
+    if tokens := int(setting("tokens", 0)):
+        turn.usage = {"inputTokens": tokens, "outputTokens": 0, "totalTokens": tokens}
+
+    offered = commands(turn.prompt)
+    if record["task"]:
+        obey(turn, re.search(r"## Your task: .*?\n\n(.*?)\n*## The ", turn.prompt, re.DOTALL)[1])
+    elif turn.prompt.startswith("<!-- TUTTI_MODE_CHECKPOINT_WAKE"):
+        if setting("silent") is None:
+            coordinate(turn, offered)
+    elif turn.prompt.startswith("You are the independent reviewer"):
+        if (verdict := setting("verdict", "goal_satisfied")) != "none":
+            run(turn, offered["verdict"].replace("VERDICT", verdict))
+    elif turn.prompt.startswith("The user read your plan"):
+        run(turn, f'{offered["revise"]} < "$SCRIPT/revised.md"')
+    else:
+        obey(turn, turn.prompt)
+
+
+def obey(turn, text):
+    if text.startswith("$ "):
+        turn.say("Working. ")
+        turn.say(run(turn, text[2:]))
+    elif text.startswith("ask "):
+        Path("permission").write_text("allowed" if turn.may(text[4:]) else "denied")
+    else:
+        turn.say(f"Heard: {text}")
+
+
+def coordinate(turn, offered):
+    subject = re.search(r'^Task (".*") (has|was) ', turn.prompt, re.MULTILINE)
+    content = subject and setting(f"rework-{json.loads(subject[1])}")
+    if content and "It was superseded" not in turn.prompt:
+        words = offered["mutate"].split(" --operations-json ")[0]
+        task_id = json.loads(subject[1])
+        rework = {
+            "kind": "rework",
+            "taskId": task_id,
+            "task": {"taskId": f"{task_id}-2", "content": content},
+        }
+        reply = run(turn, f"{words} --operations-json {shlex.quote(json.dumps([rework]))}")
+        offered = commands(json.loads(reply)["hint"].partition(": ")[2])
+    for verb in ("complete", "schedule", "acknowledge"):
+        if verb in offered:
+            turn.shell(offered[verb])
+            return
+
+
+def run(turn, command):
+    done = turn.shell(command)
+    if done.returncode:
+        raise RuntimeError(done.stdout + done.stderr)
+    return done.stdout
+
+
+if __name__ == "__main__":
+    StdioAgent(respond).serve()

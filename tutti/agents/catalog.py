@@ -1,0 +1,125 @@
+"""Which agents there are, and what each of them offers."""
+
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from tutti.agents import providers
+from tutti.agents.interface import AgentOptions
+from tutti.agents.menu import Assignment, Menu, Offer
+from tutti.core.config import AgentConfig
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.jobs.host import Jobs, Patient, RunnerFailed
+from tutti.jobs.model import JobSpec
+
+PROBE_SECONDS = 60
+PROBE_PREFIX = "options-"
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    config: AgentConfig
+    unavailable: providers.Unavailable | None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Agents are looked for on a workspace's `PATH`, and read their settings from its folder."""
+
+    path: str
+    search_path: str
+
+
+class Catalog:
+    def __init__(self, config: LiveConfig, jobs: Jobs) -> None:
+        self._config = config
+        self._jobs = jobs
+        self._options: dict[tuple[str, str], AgentOptions] = {}
+        self._probing: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+
+    def agents(self, place: Place) -> dict[str, Agent]:
+        """The configured agents, then those found on `PATH`."""
+        configured = self._config.current.agents
+        found = providers.discover(place.search_path)
+        return {
+            id: Agent(
+                id, each, providers.unavailable(each, each.env.get("PATH", place.search_path))
+            )
+            for id, each in (configured | found | configured).items()
+        }
+
+    def default_id(self, place: Place) -> str:
+        available = (each.id for each in self.agents(place).values() if not each.unavailable)
+        return self._config.current.default_agent or next(available, "")
+
+    def require(self, place: Place, agent_id: str) -> Agent:
+        agents = self.agents(place)
+        if not (agent := agents.get(agent_id)):
+            cause = f"There is no agent {agent_id!r}." if agent_id else "No agent is available."
+            notes = [f"{a.id}: {a.unavailable.detail}" for a in agents.values() if a.unavailable]
+            usable = ", ".join(each.id for each in agents.values() if not each.unavailable)
+            fix = (
+                f"Use one of: {usable}." if usable else "\n".join([providers.INSTALL_HINT, *notes])
+            )
+            raise Refusal("agent_unavailable", f"{cause} {fix}")
+        if agent.unavailable:
+            detail = agent.unavailable.detail
+            raise Refusal("agent_unavailable", f"Agent {agent_id!r} is unavailable. {detail}")
+        return agent
+
+    def options(self, place: Place, agent_id: str) -> AgentOptions:
+        """Starts the agent to ask it, once for each configuration and folder."""
+        agent = self.require(place, agent_id)
+        key = (agent.config.model_dump_json(), place.path)
+        with self._probing[key]:
+            if key not in self._options:
+                self._options[key] = self._probe(place, agent)
+            return self._options[key]
+
+    def refresh(self) -> None:
+        self._options = {}
+
+    def menu(self, place: Place, wanted: Iterable[Assignment], default_agent: str = "") -> Menu:
+        """What it takes to judge the `wanted` assignments."""
+        agents, plans = self.agents(place), self._config.current.model_plans
+        menu = Menu({id: Offer(agent.config.provider) for id, agent in agents.items()}, plans)
+        named = {menu.complete(each, default_agent).agent_target_id for each in wanted}
+
+        def ask(id: str) -> Offer:
+            provider = agents[id].config.provider
+            if unavailable := agents[id].unavailable:
+                return Offer(provider, trouble=unavailable.detail)
+            try:
+                return Offer(provider, self.options(place, id))
+            except Refusal as refusal:
+                return Offer(provider, trouble=refusal.message)
+
+        ids = list(named & agents.keys())
+        with ThreadPoolExecutor() as pool:
+            return Menu(menu.offers | dict(zip(ids, pool.map(ask, ids), strict=True)), plans)
+
+    def _probe(self, place: Place, agent: Agent) -> AgentOptions:
+        spec = JobSpec(
+            id=f"{PROBE_PREFIX}{uuid.uuid4()}",
+            program="tutti.agents.programs:options",
+            cwd=place.path,
+            payload=agent.config.model_dump(),
+            env={"PATH": place.search_path, **agent.config.env},
+            timeout_seconds=PROBE_SECONDS,
+            imports=[providers.adapter_module(agent.config.provider)],
+        )
+        try:
+            outcome = self._jobs.run(spec, Patient())
+            if outcome.status == "completed":
+                return AgentOptions.model_validate(outcome.result)
+            error = outcome.error
+        except RunnerFailed as failure:
+            error = str(failure)
+        finally:
+            self._jobs.remove(spec.id)
+        raise Refusal("agent_unavailable", f"Agent {agent.id!r} did not list its options. {error}")

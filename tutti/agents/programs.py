@@ -1,0 +1,104 @@
+"""The two programs in which an adapter runs: a turn, and a look at the agent's options."""
+
+import asyncio
+import importlib
+import os
+from typing import cast
+
+from tutti.agents.interface import (
+    Adapter,
+    AgentEvent,
+    Question,
+    Text,
+    ToolEnded,
+    ToolStarted,
+    TurnRequest,
+)
+from tutti.agents.journal import PREVIEW_BYTES, Asked, GuidanceTaken, Letter, Said
+from tutti.agents.providers import adapter_module
+from tutti.agents.transcript import Transcript
+from tutti.core.config import AgentConfig
+from tutti.core.model import Json
+from tutti.jobs.job import Job
+from tutti.jobs.model import Outcome
+
+
+async def options(job: Job) -> Outcome:
+    agent = AgentConfig.model_validate(job.payload)
+    found = await _adapter(agent).options(agent, os.getcwd())
+    return Outcome("completed", result=found.model_dump())
+
+
+async def turn(job: Job) -> Outcome:
+    request = TurnRequest.model_validate(job.payload)
+    host = _Host(job)
+    try:
+        end = await _adapter(request.agent).run(request, host)
+    finally:
+        host.transcript.end_stream()
+    return Outcome(end.status, end.error, end.model_dump(exclude={"error"}))
+
+
+def _adapter(agent: AgentConfig) -> Adapter:
+    return cast(Adapter, importlib.import_module(adapter_module(agent.provider)))
+
+
+class _Host:
+    def __init__(self, job: Job) -> None:
+        self.canceled = job.canceled
+        self.transcript = Transcript(job)
+        self._job = job
+        self._guidance: asyncio.Queue[Letter] = asyncio.Queue()
+        self._answers: dict[str, asyncio.Future[str]] = {}
+        job.on_tick = self._tick
+        job.on_message = self._receive
+
+    def emit(self, event: AgentEvent) -> None:
+        match event:
+            case Text(type=kind, text=text):
+                self.transcript.stream(kind, text)
+            case ToolStarted(call_id=call_id, name=name, input=text):
+                self.transcript.write(Said(kind="tool_call", call_id=call_id, name=name, text=text))
+            case ToolEnded(call_id=call_id, ok=ok, output=text):
+                self.transcript.write(Said(kind="tool_result", call_id=call_id, ok=ok, text=text))
+            case _:
+                self._job.emit(event.model_dump())
+
+    async def next_guidance(self) -> str:
+        return self._take(await self._guidance.get())
+
+    def take_guidance(self) -> list[str]:
+        return [self._take(self._guidance.get_nowait()) for _ in range(self._guidance.qsize())]
+
+    async def ask(self, question: Question) -> str:
+        self.transcript.end_stream()
+        question_id = f"{self._job.folder.path.name}-{len(self._answers) + 1}"
+        self._answers[question_id] = asyncio.get_running_loop().create_future()
+        shown = question.model_copy(
+            update={
+                "title": self._job.redact(question.title)[:PREVIEW_BYTES],
+                "detail": self._job.redact(question.detail)[:PREVIEW_BYTES],
+            }
+        )
+        self._job.emit(Asked(question_id=question_id, question=shown).model_dump())
+        with self._job.waiting():
+            return await self._answers[question_id]
+
+    def _take(self, letter: Letter) -> str:
+        self.transcript.end_stream()
+        self._job.emit(GuidanceTaken(number=letter.number).model_dump())
+        return letter.text
+
+    def _receive(self, message: Json) -> None:
+        letter = Letter.model_validate(message)
+        if letter.question_id is None:
+            self._guidance.put_nowait(letter)
+        elif (answer := self._answers.get(letter.question_id)) and not answer.done():
+            answer.set_result(letter.text)
+
+    def _tick(self) -> None:
+        self.transcript.flush()
+        if self.canceled.is_set():
+            for answer in self._answers.values():
+                if not answer.done():
+                    answer.set_result("deny")

@@ -1,0 +1,110 @@
+"""The agent commands, made from their table, and the few of the user's that stand beside them."""
+
+import os
+from typing import BinaryIO
+
+import click
+
+from tutti.cli.base import Command, Failure, Group, Json, show
+from tutti.cli.client import connect, in_agent, segment
+from tutti.core.agent_commands import COMMANDS, AgentCommand, Flag
+
+PLAN_LIMIT = 1024**2
+
+
+def read_plan(file: BinaryIO) -> str:
+    """As text that encodes back to the very same bytes, which the digest covers."""
+    raw = file.read(PLAN_LIMIT + 1)
+    if len(raw) <= PLAN_LIMIT:
+        try:
+            return raw.decode()
+        except UnicodeDecodeError:
+            pass
+    from tutti.plans.document import parse_plan
+
+    parse_plan(raw)
+    raise Failure("invalid_plan", "The plan is not UTF-8. Save it as UTF-8.", exit_code=2)
+
+
+def command_for(words: str) -> click.Command:
+    declared = next(each for each in COMMANDS if each.words == words)
+    return Command(
+        declared.path[-1],
+        help=declared.summary,
+        params=[_option(flag) for flag in declared.flags],
+        callback=lambda **values: _invoke(declared, values),
+    )
+
+
+def _option(flag: Flag) -> click.Option:
+    if flag.switch:
+        return click.Option([f"--{flag.name}"], is_flag=True, help=flag.help)
+    kind = click.File("rb") if flag.name == "file" else click.STRING
+    return click.Option([f"--{flag.name}"], type=kind, required=flag.required, help=flag.help)
+
+
+def _invoke(declared: AgentCommand, values: Json) -> None:
+    if file := values.pop("file", None):
+        values["content"] = read_plan(file)
+    if "planning_source" in values:
+        # With an id of its own, a retry after a lost reply cannot make a second Issue.
+        values["issue_id"] = values["issue_id"] or os.urandom(16).hex()
+    flags = {
+        name.replace("_", "-"): str(value)
+        for name, value in values.items()
+        if value not in (None, False)
+    }
+    client = connect()
+    context = {"source": "cli"}
+    if not in_agent():
+        context["workspaceID"] = client.workspace().rpartition("/")[2]
+    body = {"input": flags, "outputMode": "json", "context": context}
+    value = client.post(f"/v1/cli/commands/{declared.id}/invoke", body)["output"]["value"]
+    show(value, _agent_lines(value) if declared.words == "agent list" else None)
+
+
+def _agent_lines(listing: Json) -> str:
+    def line(agent: Json) -> str:
+        default = (
+            "available, the default"
+            if agent["id"] == listing["defaultAgentTargetId"]
+            else "available"
+        )
+        return f"{agent['id']:<12} {agent['name']:<14} {agent['availability']['detail'] or default}"
+
+    return "\n".join(map(line, listing["agents"])) or listing["installHint"]
+
+
+def _group(words: str, help: str) -> Group:
+    members = [each.words for each in COMMANDS if each.path[:-1] == words.split()]
+    return Group(words.split()[-1], [command_for(each) for each in members], help=help)
+
+
+plan = _group("plan", "Check a plan file. The other commands are for the planning agent.")
+plan.add_command(_group("plan issue", "Coordinate an accepted plan."))
+agent = _group("agent", "List the agents and their options.")
+goal_review = _group("goal-review", "For the independent reviewer.")
+report = command_for("report")
+
+
+@plan.command()
+@click.argument("file", type=click.File("rb"))
+def check(file: BinaryIO) -> None:
+    """Check a plan without a daemon, and print it as Tutti reads it."""
+    from tutti.plans.document import parse_plan
+
+    document = parse_plan(file.read(PLAN_LIMIT + 1)).document
+    tasks = [
+        f"  {task.id}: {task.title}"
+        + (f" (after {', '.join(task.depends_on)})" if task.depends_on else "")
+        for task in document.tasks
+    ]
+    show(document.model_dump(), "\n".join([f"The plan is valid: {document.title}", *tasks]))
+
+
+@agent.command()
+@click.argument("agent_id")
+def resume(agent_id: str) -> None:
+    """Go on with the turns that wait for this agent's login or usage limit."""
+    reply = connect().post(f"/v1/agents/{segment(agent_id)}/resume")
+    show(reply, f"Turns resumed: {reply['resumedTurns']}.")

@@ -1,0 +1,65 @@
+"""Files that survive a crash whole, and locks that die with their process."""
+
+import fcntl
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def write_durably(path: Path, data: bytes, *, mode: int = 0o600, replace: bool = True) -> None:
+    """After a crash the file is whole or absent. Without `replace`, the first writer wins."""
+    _make_folder(path.parent)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            os.fchmod(descriptor, mode)
+            file.flush()
+            os.fsync(descriptor)
+        (os.replace if replace else os.link)(temporary, path)
+    except FileExistsError:
+        pass
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+@contextmanager
+def try_lock(path: Path, seconds: float = 0) -> Iterator[bool]:
+    """Hold the lock for the block if it is free within `seconds`, and say whether it was."""
+    deadline = time.monotonic() + seconds
+    with path.open("ab") as file:
+        while not (held := _take(file)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        try:
+            yield held
+        finally:
+            # Closing is not enough while another thread's fork still shares the descriptor.
+            fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _take(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _sync_folder(folder.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,27 @@
+"""Where things are in the state folder."""
+
+import os
+from pathlib import Path
+
+
+class StateDir:
+    def __init__(self, root: Path | None = None) -> None:
+        root = root or Path(os.environ.get("TUTTI_STATE_DIR") or "~/.tutti")
+        self.root = root.expanduser().resolve()
+        self.config = self.root / "config.yaml"
+        self.database = self.root / "tutti.db"
+        self.plans = self.root / "tutti-mode-plans"
+        self.jobs = self.root / "jobs"
+        self.worktrees = self.root / "worktrees"
+        self.bin = self.root / "bin"
+        self.log = self.root / "logs" / "tuttid.log"
+        self.lock = self.root / "run" / "tuttid.lock"
+        self.listener = self.root / "run" / "tuttid.listener.json"
+        self.identity = self.root / "run" / "identity.json"
+
+
+def search_path_without_virtualenv() -> str:
+    """`PATH` for jobs. An active virtualenv would make a worktree's tests import the checkout."""
+    active = os.environ.get("VIRTUAL_ENV")
+    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(e for e in entries if not (active and Path(e) == Path(active, "bin")))

@@ -1,0 +1,192 @@
+"""The one place where everything is wired together."""
+
+import asyncio
+import logging
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from logging.handlers import RotatingFileHandler
+from typing import Any
+
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_sockets
+
+from actors import Supervisor
+from tutti.agents.catalog import Catalog
+from tutti.core.clock import Clock
+from tutti.core.errors import Refusal
+from tutti.core.files import try_lock, write_durably
+from tutti.core.listener import Listener, read_listener
+from tutti.core.live_config import LiveConfig
+from tutti.core.paths import StateDir
+from tutti.core.secrets import RedactingFormatter, secrets_in
+from tutti.executions.actor import Executions
+from tutti.executions.agent_effects import AgentEffects
+from tutti.executions.git_effects import GitEffects
+from tutti.executions.promises import IssueCreated
+from tutti.jobs.host import Jobs
+from tutti.maintenance.recovery import Recovery
+from tutti.plans.actor import Workflows
+from tutti.plans.effects import PlanEffects
+from tutti.server.app import application
+from tutti.server.events import EventBus
+from tutti.server.services import Services
+from tutti.sessions.actor import Sessions
+from tutti.sessions.effects import SessionEffects
+from tutti.sessions.environment import JobEnvironment
+from tutti.sessions.messages import ModeChanged, TurnSettled
+from tutti.storage.database import Database
+from tutti.storage.work import Performer, delivery
+from tutti.storage.workers import Workers
+
+log = logging.getLogger(__name__)
+
+REQUEST_THREADS = 128
+LOG_BYTES, LOG_FILES = 5 * 1024**2, 3
+
+
+def serve(
+    state: StateDir,
+    port: int = 0,
+    ready: Callable[[Listener], None] = lambda listener: None,
+    clock: Clock | None = None,
+) -> None:
+    """Run until a signal or the shutdown route. Jobs go on afterwards."""
+    with state_lock(state):
+        previous = read_listener(state, last_known=True)
+        state.listener.unlink(missing_ok=True)
+        config, db = LiveConfig(state.config), Database(state.database, clock)
+        sockets = _bind(port, previous)
+        address = f"127.0.0.1:{sockets[0].getsockname()[1]}"
+        listener = Listener(address, previous.token if previous else secrets.token_urlsafe(32))
+        write_durably(state.identity, listener.encode())
+        _keep_a_log(state, listener.token)
+        asyncio.run(_run(state, config, db, sockets, listener, ready))
+
+
+@contextmanager
+def state_lock(state: StateDir) -> Iterator[None]:
+    for folder in (state.root, state.lock.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A client that looks whether a daemon runs holds the lock for an instant.
+    with try_lock(state.lock, seconds=0.5) as held:
+        if not held:
+            raise Refusal(
+                "service_unavailable",
+                f"Process {state.lock.read_text()} already serves {state.root}. Stop it with "
+                "`tutti down`, or set TUTTI_STATE_DIR to another folder.",
+            )
+        state.lock.write_text(str(os.getpid()))
+        yield
+
+
+def _assemble(
+    state: StateDir,
+    config: LiveConfig,
+    db: Database,
+    listener: Listener,
+    shut_down: Callable[[], None],
+) -> Services:
+    jobs, supervisor = Jobs(state.jobs), Supervisor()
+    workflows, executions = Workflows(db), Executions(db, config)
+    return Services(
+        state=state,
+        config=config,
+        db=db,
+        jobs=jobs,
+        catalog=Catalog(config, jobs),
+        environment=JobEnvironment(state, listener.token, listener.address),
+        sessions=Sessions(db),
+        workflows=workflows,
+        executions=executions,
+        supervisor=supervisor,
+        recovery=Recovery(db, config, workflows, executions, supervisor),
+        shut_down=shut_down,
+    )
+
+
+def _performers(app: Services) -> list[Performer[Any]]:
+    plans = PlanEffects(app.db, app.state, app.workflows, app.executions, app.sessions)
+    return [
+        *SessionEffects(app.db, app.sessions, app.jobs, app.catalog, app.environment).performers(),
+        *AgentEffects(app.db, app.executions, app.sessions, app.catalog, app.config).performers(),
+        *GitEffects(app.db, app.executions, app.jobs, app.environment).performers(),
+        *plans.performers(),
+        # Facts that a lower layer records, and the higher one that receives each.
+        delivery(TurnSettled, app.executions),
+        delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
+        Performer(ModeChanged, plans.cancel_reviews),
+    ]
+
+
+async def _run(
+    state: StateDir,
+    config: LiveConfig,
+    db: Database,
+    sockets: list[socket.socket],
+    listener: Listener,
+    ready: Callable[[Listener], None],
+) -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        loop.add_signal_handler(each, stopping.set)
+
+    def shut_down() -> None:
+        # A moment later, so that the request which asked for it gets its reply.
+        loop.call_soon_threadsafe(loop.call_later, 0.05, stopping.set)
+
+    app, bus = _assemble(state, config, db, listener, shut_down), EventBus()
+    workers = Workers(db, _performers(app), lambda: config.current.timers.lease_seconds)
+    db.after_commit.append(bus.on_commit)
+    app.environment.install_command()
+    app.recovery.take_over()
+    app.supervisor.start("effects", workers.dispatch)
+    app.supervisor.start("recovery", app.recovery.watch)
+
+    pool = ThreadPoolExecutor(REQUEST_THREADS, "request")
+    server = HTTPServer(application(app, pool, bus))
+    server.add_sockets(sockets)
+    write_durably(state.listener, listener.encode())
+    log.info("Serving %s at %s", state.root, listener.address)
+    ready(listener)
+    await stopping.wait()
+
+    state.listener.unlink(missing_ok=True)
+    server.stop()
+    bus.close()
+    await asyncio.to_thread(_stop, app, workers)
+    pool.shutdown(wait=False, cancel_futures=True)
+    await server.close_all_connections()
+    log.info("Stopped")
+
+
+def _stop(app: Services, workers: Workers) -> None:
+    app.supervisor.stop()
+    workers.stop()
+    for actors in (app.sessions, app.workflows, app.executions):
+        actors.stop()
+    app.db.close()
+
+
+def _bind(port: int, previous: Listener | None) -> list[socket.socket]:
+    """Running agents know the last port, so it is kept where possible."""
+    last = int(previous.address.rpartition(":")[2]) if previous else 0
+    for candidate in [port] if port else [last, 0]:
+        try:
+            return bind_sockets(candidate, "127.0.0.1", socket.AF_INET)
+        except OSError as error:
+            cause = error.strerror
+    raise Refusal("service_unavailable", f"Cannot listen on port {port}: {cause}. Try --port 0.")
+
+
+def _keep_a_log(state: StateDir, token: str) -> None:
+    state.log.parent.mkdir(mode=0o700, exist_ok=True)
+    handler = RotatingFileHandler(
+        state.log, maxBytes=LOG_BYTES, backupCount=LOG_FILES, encoding="utf-8"
+    )
+    handler.setFormatter(RedactingFormatter([token, *secrets_in(os.environ)]))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])

@@ -1,0 +1,65 @@
+"""The demo's scripted agent. It knows Tutti only as any agent does: by its prompts and its CLI."""
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+from tutti.demo.sample import SCRIPT, write_files
+from tutti.demo.stdio_agent import StdioAgent, Turn
+
+WORK_SECONDS = 1.5
+"""Long enough to see two tasks run side by side."""
+
+
+def respond(turn: Turn) -> None:
+    if task_id := os.environ.get("TUTTI_TASK_ID"):
+        work(turn, SCRIPT["work"][task_id])
+    elif turn.prompt.startswith("<!-- TUTTI_MODE_CHECKPOINT_WAKE"):
+        coordinate(turn)
+    elif revise := commands(turn.prompt).get("revise"):
+        turn.say("Being a script, I cannot follow feedback. Here is the same plan again.")
+        send_plan(turn, revise)
+    else:
+        turn.say("I will look at the code first.")
+        turn.shell("cat expenses/report.py expenses/__main__.py")
+        send_plan(turn, "tutti plan propose --request-id plan-1 --file - --json")
+        turn.say("I propose five tasks. The two formats can be written side by side.")
+
+
+def send_plan(turn: Turn, command: str) -> None:
+    turn.shell(f"{command} <<'PLAN'\n{SCRIPT['plan']}PLAN\n").check_returncode()
+
+
+def work(turn: Turn, task: dict[str, dict[str, str]]) -> None:
+    time.sleep(WORK_SECONDS)
+    write_files(Path.cwd(), task["files"])
+    turn.say(str(task["summary"]))
+
+
+def coordinate(turn: Turn) -> None:
+    offered = commands(turn.prompt)
+    if "so this work broke it" in turn.prompt:
+        rework = offered["mutate"].replace(
+            "THE WHOLE TASK, AND WHAT TO DO DIFFERENTLY", SCRIPT["rework"]
+        )
+        hint = json.loads(turn.shell(rework).stdout)["hint"]
+        turn.shell(hint[hint.index("tutti plan") :]).check_returncode()
+    elif "complete" in offered:
+        turn.shell(offered["complete"]).check_returncode()
+        turn.say(SCRIPT["closing"])
+    else:
+        turn.shell(offered.get("schedule") or offered["acknowledge"]).check_returncode()
+
+
+def commands(prompt: str) -> dict[str, str]:
+    """The commands that a prompt offers, by their verb."""
+    return {
+        match[1]: match[0]
+        for match in re.finditer(r"^tutti [a-z -]*?([a-z]+) --.*$", prompt, re.MULTILINE)
+    }
+
+
+if __name__ == "__main__":
+    StdioAgent(respond).serve()

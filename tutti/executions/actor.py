@@ -1,0 +1,77 @@
+"""The execution actors, one for each Issue."""
+
+from typing import Any
+
+from actors import Message
+from tutti.core.change import Change
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.executions import commands, promises, store
+from tutti.executions.rules import (
+    archive,
+    dispatch,
+    flow,
+    generic,
+    goal_review,
+    queue,
+    runs,
+    source,
+    wakes,
+)
+from tutti.executions.state import Execution
+from tutti.sessions.messages import TurnSettled
+from tutti.storage.aggregate import Aggregates
+from tutti.storage.database import Database, Transaction
+
+
+class Executions(Aggregates[Execution]):
+    rules = {
+        commands.Create: flow.create,
+        commands.Reconcile: flow.reconcile,
+        commands.Schedule: source.schedule,
+        commands.Acknowledge: source.acknowledge,
+        commands.Mutate: source.mutate,
+        commands.Complete: source.complete,
+        commands.AwaitRoom: wakes.await_room,
+        commands.GiveVerdict: goal_review.give_verdict,
+        commands.SwitchToSelfReview: goal_review.switch_to_self,
+        commands.PauseDispatch: dispatch.pause,
+        commands.ResumeDispatch: dispatch.resume,
+        commands.CancelRuns: dispatch.cancel_runs,
+        commands.Halt: dispatch.halt,
+        commands.Archive: archive.archive,
+        commands.Stop: archive.stop,
+        commands.EditIssue: generic.edit_issue,
+        commands.EditTasks: generic.edit_tasks,
+        commands.DeleteTask: generic.delete_task,
+        commands.AcceptTask: generic.accept_task,
+        commands.ReworkTask: generic.rework_task,
+        commands.DeleteIssue: generic.delete_issue,
+        promises.RunPrepared: runs.prepared,
+        promises.RunSaved: runs.saved,
+        promises.Verified: queue.verified,
+        promises.Published: queue.published,
+        promises.WatchdogDue: flow.watchdog_due,
+        promises.RoomFreed: wakes.room_freed,
+        promises.WindDown: archive.wind_down,
+        TurnSettled: flow.turn_settled,
+    }
+
+    def __init__(self, db: Database, config: LiveConfig) -> None:
+        super().__init__(db)
+        self._config = config
+
+    def load(self, tx: Transaction, id: str, message: Message[Any]) -> Execution | None:
+        issue = store.ISSUES.get(tx, id)
+        if not issue and isinstance(message, commands.Create):
+            issue = message.issue
+        return store.load(tx, issue, self._config.current) if issue else None
+
+    def conclude(self, state: Execution, change: Change) -> None:
+        flow.advance(state, change)
+
+    def save(self, tx: Transaction, state: Execution) -> None:
+        store.save(tx, state)
+
+    def missing(self, id: str) -> Refusal:
+        return store.not_found(id)

@@ -1,0 +1,92 @@
+"""Where an Issue would start, and what would check it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tutti.core.errors import Refusal
+from tutti.core.project import load_project
+from tutti.executions.evidence import Footing
+from tutti.executions.model import Issue
+from tutti.git import GitError, Repository, git_problem, slug
+from tutti.sessions.model import BaseChoice
+
+LISTED_FILES = 50
+
+
+class FootingPreview(Footing):
+    left_out_files: list[str] = []
+    """Uncommitted files that the tasks would not see. The first fifty."""
+    left_out_count: int = 0
+
+
+@dataclass(frozen=True)
+class Survey:
+    folder: Path
+    choice: BaseChoice
+    earlier: Issue | None = None
+    """The last Issue of the same conversation that produced anything."""
+
+    def preview(self) -> FootingPreview:
+        return self._look()[0]
+
+    def freeze(self, key: str, title: str) -> Footing:
+        preview, repository, wants_snapshot = self._look()
+        footing = Footing.model_validate(preview.model_dump())
+        if repository:
+            if wants_snapshot:
+                copied = footing.project.copy_patterns
+                footing.base_commit = repository.snapshot(f"refs/tutti/{key}/base", copied)
+            footing.result_branch = repository.free_branch_name(f"tutti/{slug(title)}-{key[:8]}")
+        return footing
+
+    def _look(self) -> tuple[FootingPreview, Repository | None, bool]:
+        preview = FootingPreview(project=load_project(self.folder))
+        if not (repository := self._repository()):
+            preview.base_label = "no Git repository, so tasks run in place"
+            return preview, None, False
+        head, earlier, wip = repository.resolve("HEAD"), self.earlier, False
+        preview.base_branch = repository.current_branch()
+        result = repository.resolve(earlier.head_commit or "") if earlier else None
+        if earlier and result and not (head and repository.contains(head, result)):
+            preview.base_commit = result
+            preview.base_label = f"the earlier result, {earlier.footing.result_branch}"
+        elif self.choice.ref and not earlier:
+            preview.base_commit, preview.base_label = (
+                repository.resolve(self.choice.ref),
+                self.choice.ref,
+            )
+            if not preview.base_commit:
+                message = f"{self.choice.ref!r} is not a commit in {repository.root}. Check --base."
+                raise Refusal("invalid_repository", message)
+        elif head:
+            preview.base_commit, wip = head, self.choice.wip
+            preview.base_label = (
+                preview.base_branch or "detached HEAD"
+            ) + " with uncommitted files" * wip
+        else:
+            raise Refusal(
+                "invalid_repository",
+                f"{repository.root} has no commit to start from. The user must make one, for "
+                "example with `git add -A && git commit -m Start`.",
+            )
+        left_out = [] if wip else repository.uncommitted()
+        preview.left_out_files, preview.left_out_count = left_out[:LISTED_FILES], len(left_out)
+        return preview, repository, wip
+
+    def _repository(self) -> Repository | None:
+        if problem := git_problem():
+            raise Refusal("invalid_repository", problem)
+        repository = Repository.find(self.folder)
+        if not repository and self.choice != BaseChoice():
+            message = f"{self.folder} is not in a Git repository, so leave out --base and --wip."
+            raise Refusal("invalid_repository", message)
+        return repository
+
+
+def repository_of(issue: Issue) -> Repository:
+    if repository := Repository.find(Path(issue.workspace_path)):
+        return repository
+    raise GitError(
+        f"{issue.workspace_path} is no longer a Git repository. "
+        "Restore it, or archive this execution."
+    )

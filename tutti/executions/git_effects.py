@@ -1,0 +1,171 @@
+"""Carries out what executions promise about worktrees, merges, checks and branches."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from actors import Message
+from tutti.executions import promises
+from tutti.executions.actor import Executions
+from tutti.executions.checks import Checker, Interrupted, SetupFailed, could_not_check, worktrees_of
+from tutti.executions.cleanup import remove_worktrees
+from tutti.executions.evidence import Verification
+from tutti.executions.footing import repository_of
+from tutti.executions.model import Issue, Run
+from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS
+from tutti.git import slug
+from tutti.jobs.host import Jobs
+from tutti.sessions import workspaces
+from tutti.sessions.environment import JobEnvironment
+from tutti.storage.database import Database
+from tutti.storage.work import Performer, Report, Work
+
+
+@dataclass(frozen=True)
+class GitEffects:
+    db: Database
+    executions: Executions
+    jobs: Jobs
+    environment: JobEnvironment
+
+    def performers(self) -> list[Performer[Any]]:
+        return [
+            Performer(promises.PrepareRun, self._prepare, "job", self._not_prepared),
+            Performer(promises.SaveRun, self._save, "git", self._not_saved),
+            Performer(promises.Verify, self._verify, "job", self._not_verified),
+            Performer(promises.PublishHead, self._publish, "git", self._not_published),
+            Performer(promises.RemoveWorktrees, self._remove_worktrees, "git"),
+        ]
+
+    def _prepare(self, effect: promises.PrepareRun, work: Work) -> Report:
+        issue, run = self._issue(effect), self._run(effect.run_id)
+        if not run.start_commit:
+            return self._tell(effect, promises.RunPrepared(run.run_id))
+        checker = self._checker(issue, work)
+        worktree, error = checker.worktree(_name(run)), ""
+        branch = f"{issue.run_branch_prefix}{_name(run)}"
+        try:
+            checker.prepare(worktree, run.start_commit, branch)
+        except (SetupFailed, Interrupted) as failure:
+            error = str(failure)
+        folders = str(worktree.folder), str(worktree.path)
+        return self._tell(effect, promises.RunPrepared(run.run_id, *folders, branch, error))
+
+    def _not_prepared(self, effect: promises.PrepareRun, error: str) -> Report:
+        error = f"The worktree could not be made: {error}"
+        return self._tell(effect, promises.RunPrepared(effect.run_id, error=error))
+
+    def _save(self, effect: promises.SaveRun, work: Work) -> Report:
+        issue, run = self._issue(effect), self._run(effect.run_id)
+        assert run.worktree and run.start_commit
+        repository = repository_of(issue)
+        worktree = repository.worktree(Path(run.worktree))
+        error = "" if worktree.ready else f"The worktree {run.worktree} was deleted while in use."
+        commit = worktree.save(run.title, issue.ref(f"runs/{run.number}"))
+        diffstat = repository.diffstat(run.start_commit, commit)
+        return self._tell(effect, promises.RunSaved(run.run_id, commit, diffstat, error))
+
+    def _not_saved(self, effect: promises.SaveRun, error: str) -> Report:
+        worktree = Path(self._run(effect.run_id).worktree or "")
+        error = f"The work in {worktree} could not be committed: {error}"
+        return self._tell(
+            effect, promises.RunSaved(effect.run_id, error=error, work_at_risk=worktree.exists())
+        )
+
+    def _verify(self, effect: promises.Verify, work: Work) -> Report:
+        with self.db.read() as reader:
+            checkpoint = CHECKPOINTS.get(reader, effect.checkpoint_id)
+        if not checkpoint:
+            return self._verified(effect, None)
+        checker = self._checker(self._issue(effect), work)
+        try:
+            if checkpoint.subject_run_id:
+                result = _merge_and_check(
+                    checker, self._run(checkpoint.subject_run_id), effect.head
+                )
+            else:
+                result = _check_head(checker, effect)
+        except Interrupted:
+            return self._verified(effect, None)
+        return self._verified(effect, result)
+
+    def _not_verified(self, effect: promises.Verify, error: str) -> Report:
+        checks = could_not_check(self._issue(effect), error, final=True)
+        return self._verified(effect, Verification(head=effect.head, checks=checks, error=error))
+
+    def _verified(self, effect: promises.Verify, result: Verification | None) -> Report:
+        return self._tell(effect, promises.Verified(effect.checkpoint_id, effect.number, result))
+
+    def _publish(self, effect: promises.PublishHead, work: Work) -> Report:
+        issue = self._issue(effect)
+        assert issue.footing.result_branch
+        repository = repository_of(issue)
+        repository.set_ref(issue.ref("head"), effect.commit)
+        note = repository.publish(
+            issue.footing.result_branch, effect.commit, issue.published_commit
+        )
+        return self._tell(effect, promises.Published(effect.commit, note))
+
+    def _not_published(self, effect: promises.PublishHead, error: str) -> Report:
+        return self._tell(
+            effect, promises.Published(effect.commit, f"{error} Then run `tutti recover`.")
+        )
+
+    def _remove_worktrees(self, effect: promises.RemoveWorktrees, work: Work) -> None:
+        folder = worktrees_of(self.environment.state, effect.issue_key)
+        remove_worktrees(Path(effect.workspace_path), effect.issue_key, folder)
+
+    def _checker(self, issue: Issue, work: Work) -> Checker:
+        with self.db.read() as reader:
+            workspace = workspaces.require(reader, issue.workspace_id)
+        return Checker(issue, workspace, self.jobs, self.environment, work)
+
+    def _issue(self, effect: promises.IssueEffect) -> Issue:
+        with self.db.read() as reader:
+            return ISSUES.require(reader, effect.issue_id)
+
+    def _run(self, run_id: str) -> Run:
+        with self.db.read() as reader:
+            return RUNS.require(reader, run_id)
+
+    def _tell(self, effect: promises.IssueEffect, message: Message[None]) -> Report:
+        return Report(self.executions, effect.issue_id, message)
+
+
+def _name(run: Run) -> str:
+    return f"{run.number}-{slug(run.task_id)}"
+
+
+def _merge_and_check(checker: Checker, run: Run, head: str | None) -> Verification:
+    issue, repository = checker.issue, repository_of(checker.issue)
+    assert head and run.start_commit and run.result_commit
+    ref = issue.ref(f"candidates/{run.number}")
+    merge = repository.merge(head, run.result_commit, f"Merge: {run.title}", ref)
+    result = Verification(head=head, candidate=merge.commit, conflict_paths=merge.conflicts[:100])
+    if not (merge.commit and issue.footing.project.checks):
+        return result
+    worktree = checker.worktree(_name(run))
+    result.worktree = str(worktree.folder)
+    try:
+        checker.prepare(worktree, run.start_commit)
+        worktree.checkout(merge.commit)
+        if repository.dependencies_changed(run.start_commit, merge.commit):
+            checker.set_up(worktree, merge.commit)
+        result.checks = checker.check(worktree.folder, merge.commit, final=False)
+    except SetupFailed as failure:
+        result.checks = could_not_check(issue, str(failure), final=False)
+    return result
+
+
+def _check_head(checker: Checker, effect: promises.Verify) -> Verification:
+    if not effect.head:
+        folder = Path(checker.issue.workspace_path)
+        return Verification(checks=checker.check(folder, str(effect.number), final=True))
+    worktree = checker.worktree(f"final-{effect.head[:12]}")
+    result = Verification(head=effect.head, candidate=effect.head, worktree=str(worktree.folder))
+    try:
+        checker.prepare(worktree, effect.head)
+        result.checks = checker.check(worktree.folder, effect.head, final=True)
+    except SetupFailed as failure:
+        result.checks = could_not_check(checker.issue, str(failure), final=True)
+    return result

@@ -1,0 +1,55 @@
+"""What must be true of every execution after every commit. Tests and `tutti doctor` share it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tutti.executions.promises import PrepareRun, SaveRun
+from tutti.executions.rules import queue, wakes
+from tutti.executions.state import Execution
+from tutti.executions.waiting import waits
+
+
+def violations(execution: Execution) -> list[str]:
+    return [*_in_the_graph(execution), *_in_progress(execution)]
+
+
+def _in_the_graph(execution: Execution) -> Iterator[str]:
+    checkpoints, issue = execution.checkpoints.values(), execution.issue
+    if sum(each.status == "active" for each in checkpoints) > 1:
+        yield "More than one checkpoint is active."
+    if not issue.open and (execution.active_checkpoint or execution.queued_checkpoints):
+        yield "A checkpoint is open, but the execution is not."
+    if issue.execution_status in ("completed", "archived") and execution.running_runs:
+        yield "A Run is running, but the execution is finished."
+    settlements = Counter(each.subject_run_id for each in checkpoints)
+    for run in execution.runs.values():
+        if settlements[run.run_id] != (run.status != "running"):
+            yield f"Run {run.run_id} is {run.status} and has {settlements[run.run_id]} settlements."
+    running = Counter(run.task_id for run in execution.running_runs)
+    for task in execution.tasks.values():
+        if running[task.task_id] != (task.status == "running"):
+            yield f"Task {task.task_id!r} is {task.status}, which its Runs contradict."
+        if not task.active and task.status == "completed":
+            yield f"Task {task.task_id!r} was both superseded and accepted."
+        for id in task.dependency_task_ids if task.active and task.status != "not_started" else ():
+            if id not in execution.tasks or execution.tasks[id].status != "completed":
+                yield f"Task {task.task_id!r} started before {id!r} was accepted."
+
+
+def _in_progress(execution: Execution) -> Iterator[str]:
+    """Whatever is waited for must really be under way."""
+    issue, effects = execution.issue, execution.around.effects
+    kinds = Counter(effect.kind for effect in effects.values())
+    stages = Counter(run.stage for run in execution.running_runs)
+    if (stages["preparing"], stages["saving"]) != (kinds[PrepareRun.kind], kinds[SaveRun.kind]):
+        yield "A Run is being prepared or saved, but no effect does it."
+    for checkpoint in execution.being_checked:
+        if queue.verification_of(execution, checkpoint).id not in effects:
+            yield f"{checkpoint.checkpoint_id} is being checked, but no effect does it."
+    if issue.execution_status in ("completed", "archived"):
+        return
+    if not (waiting := waits(execution)):
+        yield "It is unfinished, but waits for nothing."
+    watched = wakes.watchdog_timer(execution).id in effects
+    if issue.managed and issue.open and not (watched or issue.pause or wakes.needs_user(execution)):
+        yield f"No watchdog is due while it waits: {[each.what for each in waiting]}"

@@ -1,0 +1,291 @@
+"""An Issue, its tasks, Runs and checkpoints."""
+
+from typing import Literal
+
+from tutti.agents.interface import Settings
+from tutti.agents.menu import Assignment
+from tutti.core.model import Model, Stamped
+from tutti.core.profile import Budget, ExecutionProfile, ReviewPolicy
+from tutti.executions.evidence import CheckResult, Footing, Verification
+from tutti.git import Diffstat
+from tutti.sessions.model import Spending, TaskReport
+
+Priority = Literal["high", "medium", "low"]
+PlanningSource = Literal["manual", "traditional_plan", "tutti_mode_plan"]
+TaskStatus = Literal[
+    "not_started", "running", "pending_acceptance", "completed", "failed", "canceled"
+]
+Acceptance = Literal["agent_claimed", "auto_checked", "user_accepted"]
+RunStatus = Literal["running", "completed", "failed", "canceled"]
+RunStage = Literal["preparing", "prepared", "working", "saving", "unsaved", "settled"]
+ExecutionStatus = Literal[
+    "awaiting_schedule",
+    "running",
+    "awaiting_main",
+    "pending_goal_review",
+    "completed",
+    "archiving",
+    "archived",
+]
+CheckpointKind = Literal[
+    "initial_schedule",
+    "task_settled",
+    "task_failed",
+    "task_canceled",
+    "watchdog",
+    "all_tasks_terminal",
+]
+CheckpointStatus = Literal["pending", "active", "resolved", "superseded", "canceled"]
+WakeStatus = Literal[
+    "prepared", "leased", "dispatched", "turn_settled", "acknowledged", "failed", "canceled"
+]
+ReviewStatus = Literal["prepared", "dispatched", "submitted", "failed", "canceled"]
+Verdict = Literal["goal_satisfied", "more_work_required", "inconclusive"]
+ArchiveStatus = Literal["requested", "canceling_runs", "archiving", "completed", "failed"]
+
+
+class Launch(Assignment):
+    execution_directory: str = ""
+    dependency_task_ids: list[str] = []
+    parallelizable: bool = False
+    auto_accept: bool = False
+
+
+class TaskSpec(Launch):
+    task_id: str
+    title: str
+    content: str = ""
+    priority: Priority = "medium"
+    due_at_unix_ms: int = 0
+
+
+class Task(TaskSpec, Stamped):
+    issue_id: str
+    sort_index: int
+    status: TaskStatus = "not_started"
+    acceptance_state: Acceptance = "agent_claimed"
+    latest_run_id: str | None = None
+    superseded_at_unix_ms: int | None = None
+    superseded_by_task_id: str | None = None
+    reworks: int = 0
+    """How many tries at this work were rejected before this one."""
+    rejected_run_id: str | None = None
+    feedback: str = ""
+    approved: bool = False
+    """A person has accepted it, and it only waits for the merge queue."""
+
+    @property
+    def active(self) -> bool:
+        return self.superseded_at_unix_ms is None
+
+
+class Run(Stamped):
+    run_id: str
+    number: int
+    task_id: str
+    title: str
+    issue_id: str
+    workspace_id: str
+    agent_target_id: str
+    settings: Settings
+    agent_session_id: str
+    turn_id: str | None = None
+    """The turn that decided it."""
+    status: RunStatus = "running"
+    stage: RunStage = "preparing"
+    ending: RunStatus | None = None
+    """The status that it will take once its work is saved."""
+    cancel_requested: bool = False
+    start_commit: str | None = None
+    """Absent if it runs in place."""
+    execution_directory: str = ""
+    worktree: str | None = None
+    branch: str | None = None
+    result_commit: str | None = None
+    diffstat: Diffstat | None = None
+    verification: Verification | None = None
+    summary: str = ""
+    error_message: str = ""
+    report: TaskReport | None = None
+    usage: Spending | None = None
+    completed_at_unix_ms: int | None = None
+
+    @property
+    def submit_id(self) -> str:
+        return f"issue-run:{self.run_id}"
+
+    @property
+    def changed_nothing(self) -> bool:
+        return self.diffstat is not None and not self.diffstat.files_changed
+
+
+class Wake(Model):
+    wake_id: str
+    status: WakeStatus = "prepared"
+
+    @property
+    def submit_id(self) -> str:
+        return f"tutti-execution-wake:{self.wake_id}"
+
+
+class Checkpoint(Stamped):
+    checkpoint_id: str
+    issue_id: str
+    kind: CheckpointKind
+    status: CheckpointStatus = "pending"
+    sequence: int
+    graph_revision: int
+    subject_task_id: str | None = None
+    subject_run_id: str | None = None
+    creation_reason: str = ""
+    checking: Literal["not_yet", "running", "done"] = "not_yet"
+    check_number: int = 0
+    since_unix_ms: int = 0
+    wake_owed: bool = False
+    wakes: list[Wake] = []
+
+    @property
+    def requires_goal_review(self) -> bool:
+        return self.kind == "all_tasks_terminal"
+
+
+class Review(Model):
+    """One independent Goal Review."""
+
+    review_id: str
+    status: ReviewStatus = "prepared"
+    verdict: Verdict | None = None
+    summary: str = ""
+    working: bool = True
+    """Its turn has not settled."""
+    since_unix_ms: int = 0
+
+    @property
+    def session_id(self) -> str:
+        return f"{self.review_id}:session"
+
+    @property
+    def submit_id(self) -> str:
+        return f"tutti-goal-review:{self.review_id}"
+
+
+class Pause(Model):
+    by: Literal["user", "bounds", "creator", "archive"]
+    reason: str
+    since_unix_ms: int
+
+
+class Bounds(Model):
+    """How far the source may change the plan without going back to the user."""
+
+    permission_width: int = 0
+    directories: list[str] = []
+    added_tasks: int = 0
+
+
+class Watchdog(Model):
+    timer: int = 0
+    checkpoints: int = 0
+    unanswered: int = 0
+
+
+class RoomWait(Model):
+    reason: Literal["capacity", "quota"]
+    number: int
+    since_unix_ms: int
+
+
+class ArchiveOperation(Stamped):
+    workspace_id: str
+    execution_id: str
+    issue_id: str
+    operation_id: str
+    request_id: str
+    status: ArchiveStatus = "requested"
+    requested_by: str
+    reason: str
+    attempt_count: int = 1
+    last_error: str = ""
+    completed_at_unix_ms: int | None = None
+
+
+class Audit(Model):
+    """A decision that departs from the usual course, with the reason given for it."""
+
+    action: Literal["completed_in_disagreement", "switched_to_self_review"]
+    reason: str
+    at_unix_ms: int
+
+
+class Issue(Stamped):
+    issue_id: str
+    key: str
+    """A UUID, and so safe in paths and refs, which the id need not be."""
+    workspace_id: str
+    workspace_path: str
+    topic_id: str
+    title: str
+    content: str = ""
+    goal: str = ""
+    planning_source: PlanningSource
+    source_session_id: str | None = None
+    workflow_id: str | None = None
+    profile: ExecutionProfile = ExecutionProfile()
+    budget: Budget = Budget()
+    review: ReviewPolicy = ReviewPolicy()
+    footing: Footing
+
+    execution_status: ExecutionStatus = "running"
+    graph_revision: int = 1
+    sequence: int = 0
+    """Numbers checkpoints, Runs and waits. It never restarts."""
+    head_commit: str | None = None
+    head_checks: list[CheckResult] | None = None
+    """Absent until the head has been checked."""
+    final: Verification | None = None
+    published_commit: str | None = None
+    publishing: bool = False
+    branch_note: str | None = None
+    pause: Pause | None = None
+    halted: bool = False
+    """Paused so firmly that not even a check may start."""
+    room_wait: RoomWait | None = None
+    bounds: Bounds = Bounds()
+    wanted_bounds: Bounds | None = None
+    """What resuming would approve."""
+    watchdog: Watchdog = Watchdog()
+    reviews: list[Review] = []
+    archive: ArchiveOperation | None = None
+    audit: list[Audit] = []
+
+    @property
+    def execution_id(self) -> str:
+        return execution_id(self.issue_id)
+
+    @property
+    def short_id(self) -> str:
+        return self.key[:8]
+
+    @property
+    def managed(self) -> bool:
+        """Whether a source agent coordinates it. Other Issues dispatch by themselves."""
+        return self.planning_source == "tutti_mode_plan"
+
+    @property
+    def open(self) -> bool:
+        return self.execution_status not in ("completed", "archiving", "archived")
+
+    @property
+    def run_branch_prefix(self) -> str:
+        return f"tutti-run/{self.short_id}/"
+
+    def ref(self, name: str) -> str:
+        return f"refs/tutti/{self.key}/{name}"
+
+    def next_number(self) -> int:
+        self.sequence += 1
+        return self.sequence
+
+
+def execution_id(issue_id: str) -> str:
+    return f"tutti-execution:{issue_id}"

@@ -1,0 +1,154 @@
+"""The effects that an execution promises, and the reports that workers send back."""
+
+from dataclasses import dataclass
+
+from actors import Message
+from tutti.core.change import Effect
+from tutti.executions.evidence import Verification
+from tutti.git import Diffstat
+
+
+@dataclass(frozen=True)
+class IssueEffect(Effect):
+    issue_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.issue_id
+
+
+@dataclass(frozen=True)
+class Numbered(IssueEffect):
+    """An effect that comes many times for one Issue."""
+
+    issue_key: str
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.issue_key}:{self.number}"
+
+
+@dataclass(frozen=True)
+class OpensSession(IssueEffect):
+    session_id: str
+    submit_id: str
+
+    @property
+    def key(self) -> str:
+        return self.submit_id
+
+    @property
+    def queue(self) -> str:
+        return self.session_id
+
+
+@dataclass(frozen=True)
+class PrepareRun(IssueEffect, kind="prepare_run"):
+    run_id: str
+
+    @property
+    def key(self) -> str:
+        return self.run_id
+
+
+@dataclass(frozen=True)
+class RunPrepared(Message[None]):
+    run_id: str
+    directory: str = ""
+    worktree: str | None = None
+    branch: str | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class LaunchRun(OpensSession, kind="launch_run"):
+    run_id: str
+
+
+@dataclass(frozen=True)
+class SaveRun(Numbered, kind="save_run"):
+    run_id: str
+
+
+@dataclass(frozen=True)
+class RunSaved(Message[None]):
+    run_id: str
+    commit: str | None = None
+    diffstat: Diffstat | None = None
+    error: str = ""
+    work_at_risk: bool = False
+    """The worktree is there, but what it holds could not be committed."""
+
+
+@dataclass(frozen=True)
+class Verify(Numbered, kind="verify"):
+    checkpoint_id: str
+    head: str | None
+
+    @property
+    def queue(self) -> str:
+        return f"verify:{self.issue_key}"
+
+
+@dataclass(frozen=True)
+class Verified(Message[None]):
+    checkpoint_id: str
+    number: int
+    verification: Verification | None
+    """Absent if it was interrupted."""
+
+
+@dataclass(frozen=True)
+class PublishHead(Numbered, kind="publish_head"):
+    commit: str
+
+    @property
+    def queue(self) -> str:
+        return f"publish:{self.issue_key}"
+
+
+@dataclass(frozen=True)
+class Published(Message[None]):
+    commit: str
+    note: str | None
+    """Why the result branch was left where it was."""
+
+
+@dataclass(frozen=True)
+class DeliverWake(OpensSession, kind="wake"):
+    pass
+
+
+@dataclass(frozen=True)
+class LaunchReview(OpensSession, kind="launch_review"):
+    review_id: str
+
+
+@dataclass(frozen=True)
+class WatchdogDue(Numbered, kind="watchdog"):
+    pass
+
+
+@dataclass(frozen=True)
+class RoomFreed(Numbered, kind="room_freed"):
+    pass
+
+
+@dataclass(frozen=True)
+class WindDown(Numbered, kind="wind_down"):
+    """The step of an archive that ends whatever still works."""
+
+
+@dataclass(frozen=True)
+class RemoveWorktrees(Numbered, kind="remove_worktrees"):
+    workspace_path: str
+
+
+@dataclass(frozen=True)
+class IssueCreated(IssueEffect, kind="issue_created"):
+    workflow_id: str
+
+    @property
+    def key(self) -> str:
+        return self.workflow_id

@@ -1,0 +1,86 @@
+"""What an execution has produced, read from Git."""
+
+from tutti.core.errors import Refusal
+from tutti.core.model import Model
+from tutti.executions.evidence import CheckResult
+from tutti.executions.footing import repository_of
+from tutti.executions.model import Audit
+from tutti.executions.state import Execution
+from tutti.git import Diffstat, Patch
+from tutti.sessions.model import Spending
+from tutti.sessions.store import TURNS
+from tutti.storage.database import Reader
+
+
+class Result(Model):
+    base_commit: str | None
+    head_commit: str | None
+    result_branch: str | None
+    branch_note: str | None
+    checks_configured: bool
+    checks: list[CheckResult]
+    audit: list[Audit]
+    usage: Spending | None
+    diffstat: Diffstat | None = None
+    base_branch: str | None = None
+    base_moved: bool = False
+    """The branch that was checked out at the start has commits that the result lacks."""
+    merged: bool = False
+    conflict_paths: list[str] = []
+    """What would conflict if the result were merged into that branch now."""
+
+
+class Diff(Patch):
+    old: str
+    new: str
+    diffstat: Diffstat
+
+
+def result(execution: Execution, usage: Spending | None) -> Result:
+    issue, footing = execution.issue, execution.issue.footing
+    found = Result(
+        **dict(issue) | dict(footing),
+        checks_configured=bool(footing.project.checks),
+        checks=issue.head_checks or [],
+        usage=usage,
+    )
+    if footing.base_commit and issue.head_commit:
+        repository = repository_of(issue)
+        found.diffstat = repository.diffstat(footing.base_commit, issue.head_commit)
+        if tip := footing.base_branch and repository.resolve(f"refs/heads/{footing.base_branch}"):
+            found.merged = repository.contains(tip, issue.head_commit)
+            found.base_moved = not repository.contains(issue.head_commit, tip)
+            found.conflict_paths = repository.conflicts(tip, issue.head_commit)[:100]
+    return found
+
+
+def total_usage(reader: Reader, execution: Execution) -> Spending | None:
+    """Of its Runs and reviewers, and of the source's turns that its wakes began."""
+    issue = execution.issue
+    wakes = {wake.submit_id for each in execution.checkpoints.values() for wake in each.wakes}
+    sessions = [issue.source_session_id, *(review.session_id for review in issue.reviews)]
+    turns = [turn for id in sessions for turn in TURNS.select(reader, "session_id = ?", id)]
+    wanted = wakes | {review.submit_id for review in issue.reviews}
+    return Spending.total(
+        execution.usage, *(turn.usage for turn in turns if turn.client_submit_id in wanted)
+    )
+
+
+def diff(execution: Execution, task_id: str | None, paths: list[str]) -> Diff:
+    old, new = commits(execution, task_id)
+    repository = repository_of(execution.issue)
+    patch = repository.patch(old, new, paths)
+    return Diff(**dict(patch), old=old, new=new, diffstat=repository.diffstat(old, new))
+
+
+def commits(execution: Execution, task_id: str | None) -> tuple[str, str]:
+    """Before and after the latest Run of a task, or the whole execution."""
+    old, new = execution.issue.footing.base_commit, execution.issue.head_commit
+    if task_id:
+        run = execution.runs.get(execution.task(task_id).latest_run_id or "")
+        old, new = (run.start_commit, run.result_commit) if run else (None, None)
+    if not (old and new):
+        raise Refusal(
+            "not_found", "There is no commit to show: it has not finished a Run, or works in place."
+        )
+    return old, new

@@ -1,0 +1,1 @@
+"""The rules of an execution, by subject. None of them does I/O."""

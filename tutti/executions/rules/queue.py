@@ -1,0 +1,138 @@
+"""The ordered checkpoints, which are also the merge queue."""
+
+from tutti.core.change import Change
+from tutti.executions.evidence import Verification
+from tutti.executions.model import (
+    Acceptance,
+    Checkpoint,
+    CheckpointKind,
+    CheckpointStatus,
+    Run,
+    Task,
+)
+from tutti.executions.promises import Published, PublishHead, Verified, Verify
+from tutti.executions.rules import wakes
+from tutti.executions.state import Execution
+
+
+def enqueue(
+    execution: Execution,
+    name: str,
+    kind: CheckpointKind,
+    reason: str,
+    change: Change,
+    run: Run | None = None,
+) -> Checkpoint:
+    """Put a checkpoint last in the queue. One that was there before keeps its wakes."""
+    id, issue = execution.checkpoint_id(name), execution.issue
+    earlier = execution.checkpoints.get(id)
+    execution.checkpoints[id] = Checkpoint(
+        checkpoint_id=id,
+        issue_id=issue.issue_id,
+        kind=kind,
+        sequence=issue.next_number(),
+        graph_revision=issue.graph_revision,
+        subject_task_id=run.task_id if run else None,
+        subject_run_id=run.run_id if run else None,
+        creation_reason=reason,
+        since_unix_ms=change.now,
+        wakes=earlier.wakes if earlier else [],
+        created_at_unix_ms=earlier.created_at_unix_ms if earlier else change.now,
+    )
+    return execution.checkpoints[id]
+
+
+def close(
+    execution: Execution, checkpoint: Checkpoint, status: CheckpointStatus, change: Change
+) -> None:
+    wakes.withdraw(execution, checkpoint, change)
+    if checkpoint.status == "active":
+        wakes.stop_waiting_for_room(execution, change)
+    if checkpoint.checking == "running":
+        change.interrupt(verification_of(execution, checkpoint))
+    checkpoint.status, checkpoint.wake_owed = status, False
+    for wake in checkpoint.wakes:
+        if wake.status in ("prepared", "turn_settled"):
+            wake.status = "acknowledged" if status == "resolved" else "canceled"
+
+
+def checked_front(execution: Execution, change: Change) -> Checkpoint | None:
+    """The checkpoint whose turn it is, once it has been merged and checked."""
+    queued = execution.queued_checkpoints
+    if execution.active_checkpoint or execution.issue.halted or not queued:
+        return None
+    front = queued[0]
+    if front.checking == "not_yet" and _needs_checking(execution, front):
+        front.checking, front.since_unix_ms = "running", change.now
+        front.check_number = execution.issue.next_number()
+        change.emit(verification_of(execution, front))
+    return None if front.checking == "running" else front
+
+
+def verification_of(execution: Execution, checkpoint: Checkpoint) -> Verify:
+    issue = execution.issue
+    return Verify(
+        issue.issue_id,
+        issue.key,
+        checkpoint.check_number,
+        checkpoint.checkpoint_id,
+        issue.head_commit,
+    )
+
+
+def _needs_checking(execution: Execution, checkpoint: Checkpoint) -> bool:
+    issue = execution.issue
+    if run := execution.run_of(checkpoint):
+        current = run.verification is not None and run.verification.head == issue.head_commit
+        return bool(execution.acceptable(checkpoint) and run.start_commit and not current)
+    if not checkpoint.requires_goal_review or (issue.final and issue.head_commit):
+        return False
+    checks = issue.footing.project.checks
+    unchecked = issue.head_checks is None or not issue.head_commit
+    reviewer_needs_a_worktree = bool(issue.head_commit) and issue.review.mode == "independent"
+    return reviewer_needs_a_worktree or any(unchecked or each.when == "final" for each in checks)
+
+
+def verified(execution: Execution, report: Verified, change: Change) -> None:
+    checkpoint, result = execution.checkpoints.get(report.checkpoint_id), report.verification
+    if not checkpoint or checkpoint.check_number != report.number:
+        return
+    checkpoint.checking = "done" if result else "not_yet"
+    if not result or checkpoint.status != "pending":
+        return
+    if not (run := execution.run_of(checkpoint)):
+        execution.issue.final, execution.issue.head_checks = result, result.checks
+        return
+    run.verification = result
+    if not result.candidate and (task := execution.acceptable(checkpoint)):
+        task.status, task.approved = "failed", False
+        checkpoint.kind, checkpoint.creation_reason = "task_failed", failure_code(result)
+
+
+def failure_code(verification: Verification) -> str:
+    return "merge_conflict" if verification.conflict_paths else "merge_failed"
+
+
+def accept(execution: Execution, task: Task, how: Acceptance, change: Change) -> None:
+    """The one way in which the head moves."""
+    issue, run = execution.issue, execution.runs[task.latest_run_id or ""]
+    task.status, task.acceptance_state = "completed", how
+    if run.verification and run.verification.candidate != issue.head_commit:
+        assert run.verification.head == issue.head_commit, "the queue checks one merge at a time"
+        issue.head_commit, issue.head_checks = run.verification.candidate, run.verification.checks
+        issue.final = None
+        publish(execution, change)
+
+
+def publish(execution: Execution, change: Change) -> None:
+    issue = execution.issue
+    if issue.head_commit:
+        issue.publishing = True
+        change.emit(PublishHead(issue.issue_id, issue.key, issue.next_number(), issue.head_commit))
+
+
+def published(execution: Execution, report: Published, change: Change) -> None:
+    issue = execution.issue
+    issue.branch_note, issue.publishing = report.note, report.commit != issue.head_commit
+    if not report.note:
+        issue.published_commit = report.commit

@@ -1,0 +1,149 @@
+"""Waking the source agent, and waking it again when it has not answered."""
+
+from tutti.core.change import Change
+from tutti.executions.commands import AwaitRoom
+from tutti.executions.model import Checkpoint, RoomWait, Run, Task, Wake
+from tutti.executions.promises import DeliverWake, RoomFreed, WatchdogDue
+from tutti.executions.rules import admission
+from tutti.executions.state import Execution
+from tutti.sessions.messages import TurnSettled
+
+UNANSWERED_LIMIT = 3
+RUN_ENDED = "run_ended"
+
+
+def delivery(execution: Execution, wake: Wake) -> DeliverWake:
+    issue = execution.issue
+    return DeliverWake(issue.issue_id, issue.source_session_id or "", wake.submit_id)
+
+
+def undelivered(execution: Execution, checkpoint: Checkpoint) -> list[Wake]:
+    effects = execution.around.effects
+    prepared = (wake for wake in checkpoint.wakes if wake.status == "prepared")
+    return [wake for wake in prepared if delivery(execution, wake).id in effects]
+
+
+def send_if_owed(execution: Execution, change: Change) -> None:
+    checkpoint = execution.active_checkpoint
+    if not (checkpoint and checkpoint.wake_owed):
+        return
+    if execution.issue.pause or execution.working_reviews:
+        return
+    checkpoint.wake_owed = False
+    if not undelivered(execution, checkpoint):
+        wake = Wake(wake_id=f"{checkpoint.checkpoint_id}:wake:main:{len(checkpoint.wakes) + 1}")
+        checkpoint.wakes.append(wake)
+        change.emit(delivery(execution, wake))
+
+
+def withdraw(execution: Execution, checkpoint: Checkpoint, change: Change) -> None:
+    for wake in undelivered(execution, checkpoint):
+        wake.status = "canceled"
+        change.cancel(delivery(execution, wake))
+
+
+def wake_again(execution: Execution) -> None:
+    if checkpoint := execution.active_checkpoint:
+        checkpoint.wake_owed = True
+
+
+def source_turn_settled(execution: Execution, fact: TurnSettled, change: Change) -> None:
+    issue = execution.issue
+    if fact.origin == "user":
+        issue.watchdog.unanswered = 0
+    for checkpoint in execution.checkpoints.values():
+        for wake in checkpoint.wakes:
+            if wake.submit_id == fact.submit_id and wake.status == "prepared":
+                wake.status = "turn_settled" if fact.outcome == "completed" else "failed"
+                excused = issue.room_wait or issue.pause or not execution.around.mode_is_on
+                issue.watchdog.unanswered += checkpoint.status == "active" and not excused
+    arm_watchdog(execution, change)
+
+
+def needs_user(execution: Execution) -> bool:
+    return execution.issue.watchdog.unanswered >= UNANSWERED_LIMIT
+
+
+def reset_watchdog(execution: Execution, change: Change) -> None:
+    execution.issue.watchdog.unanswered = 0
+    arm_watchdog(execution, change)
+
+
+def watchdog_timer(execution: Execution) -> WatchdogDue:
+    issue = execution.issue
+    return WatchdogDue(issue.issue_id, issue.key, issue.watchdog.timer)
+
+
+def arm_watchdog(execution: Execution, change: Change) -> None:
+    """Start the delay afresh, or stop the timer if only the user can help now."""
+    issue = execution.issue
+    change.cancel(watchdog_timer(execution))
+    if issue.managed and issue.open and not issue.pause and not needs_user(execution):
+        issue.watchdog.timer += 1
+        delay = execution.around.config.timers.watchdog_seconds
+        change.emit(
+            watchdog_timer(execution), after=delay * 2 ** max(0, issue.watchdog.unanswered - 1)
+        )
+
+
+def something_is_coming(execution: Execution, now: int) -> bool:
+    """Whether a wake would be pointless, because the source has its turn or has nothing to do."""
+    if execution.issue.source_session_id in execution.around.turns or execution.working_reviews:
+        return True
+    if checkpoint := execution.active_checkpoint:
+        on_its_way = any(wake.status == "prepared" for wake in checkpoint.wakes)
+        return on_its_way or execution.issue.room_wait is not None
+    running = execution.running_runs
+    return bool(execution.being_checked) or any(_progresses(execution, run, now) for run in running)
+
+
+def _progresses(execution: Execution, run: Run, now: int) -> bool:
+    turn = execution.around.turns.get(run.agent_session_id)
+    quiet_limit = execution.around.config.timers.watchdog_seconds * 1000
+    return not turn or turn.phase != "running" or now - turn.updated_at_unix_ms < quiet_limit
+
+
+def await_room(execution: Execution, command: AwaitRoom, change: Change) -> None:
+    checkpoint = execution.active_checkpoint
+    if checkpoint and checkpoint.checkpoint_id == command.checkpoint_id:
+        tasks = [execution.tasks[id] for id in command.task_ids if id in execution.tasks]
+        wait_for_room(execution, tasks, change)
+
+
+def wait_for_room(execution: Execution, tasks: list[Task], change: Change) -> None:
+    """If time or the end of a Run will let these tasks start, be told when."""
+    issue, around = execution.issue, execution.around
+    if issue.room_wait:
+        return
+    quota = admission.low_quota(execution, tasks)
+    some_slot_is_taken = admission.free_slots(execution) < around.config.limits.runs_per_workspace
+    full = len(tasks) > admission.free_slots(execution) and some_slot_is_taken
+    if not (quota or full or admission.busy_elsewhere(execution, tasks)):
+        return
+    issue.room_wait = RoomWait(
+        reason="quota" if quota else "capacity",
+        number=issue.next_number(),
+        since_unix_ms=change.now,
+    )
+    freed = RoomFreed(issue.issue_id, issue.key, issue.room_wait.number)
+    if quota:
+        change.emit(freed, after=(quota.known_until - change.now) / 1000)
+    else:
+        change.emit(freed, when=RUN_ENDED)
+
+
+def stop_waiting_for_room(execution: Execution, change: Change) -> None:
+    issue = execution.issue
+    if issue.room_wait:
+        change.cancel(RoomFreed(issue.issue_id, issue.key, issue.room_wait.number))
+        issue.room_wait = None
+
+
+def room_freed(execution: Execution, _: RoomFreed, change: Change) -> None:
+    wait, execution.issue.room_wait = execution.issue.room_wait, None
+    ready = admission.ready_tasks(execution)
+    # The Run that ended may have been in another workspace.
+    if wait and wait.reason == "capacity" and not admission.startable(execution):
+        wait_for_room(execution, ready[:1], change)
+    if not execution.issue.room_wait:
+        wake_again(execution)

@@ -1,0 +1,98 @@
+"""Executions in SQLite."""
+
+from tutti.core.change import Event
+from tutti.core.config import Config
+from tutti.core.errors import Refusal
+from tutti.executions.model import Checkpoint, Issue, Run, Task
+from tutti.executions.state import Execution, Surroundings
+from tutti.sessions import store as sessions
+from tutti.sessions.holds import set_holds
+from tutti.storage import ledger, outbox
+from tutti.storage.database import Reader, Transaction
+from tutti.storage.table import Table
+
+ISSUES = Table("issues", Issue, lambda issue: issue.issue_id)
+TASKS = Table("tasks", Task, lambda task: f"{len(task.issue_id)}:{task.issue_id}:{task.task_id}")
+RUNS = Table("runs", Run, lambda run: run.run_id)
+CHECKPOINTS = Table("checkpoints", Checkpoint, lambda checkpoint: checkpoint.checkpoint_id)
+
+UNFINISHED = "status not in ('completed', 'archived')"
+
+
+def not_found(id: str) -> Refusal:
+    return Refusal(
+        "workspace_issue_not_found", f"There is no Issue {id!r}. Run `tutti execution list`."
+    )
+
+
+def require(reader: Reader, workspace_id: str, id: str) -> Issue:
+    issue = ISSUES.get(reader, id)
+    if not issue or issue.workspace_id != workspace_id:
+        raise not_found(id)
+    return issue
+
+
+def load(reader: Reader, issue: Issue, config: Config) -> Execution:
+    mine = ("issue_id = ?", issue.issue_id)
+    execution = Execution(
+        issue,
+        {task.task_id: task for task in TASKS.select(reader, *mine)},
+        {run.run_id: run for run in RUNS.select(reader, *mine)},
+        {each.checkpoint_id: each for each in CHECKPOINTS.select(reader, *mine)},
+    )
+    source = sessions.SESSIONS.get(reader, issue.source_session_id or "")
+    quotas = sessions.QUOTAS.select(reader)
+    execution.around = Surroundings(
+        config=config,
+        source_agent=source.agent_target_id if source else "",
+        mode_is_on=bool(source and source.mode_is_on),
+        turns={
+            id: turns[0]
+            for id in execution.held_sessions
+            if (turns := sessions.open_turns(reader, id))
+        },
+        other_runs=RUNS.select(reader, "status = 'running' and issue_id != ?", issue.issue_id),
+        quotas={each.agent_target_id: each for each in quotas if each.known_until > reader.now},
+        effects={each.id: each for each in outbox.open_effects(reader, issue.issue_id)},
+    )
+    return execution
+
+
+def save(tx: Transaction, execution: Execution) -> None:
+    issue = execution.issue
+    if execution.deleted:
+        _delete(tx, issue)
+        return
+    changes: list[dict[str, str]] = []
+    for task in execution.tasks.values():
+        if written := TASKS.put(tx, task):
+            changes.append({"changeKind": f"task_{written}", "taskId": task.task_id})
+    for task in execution.deleted_tasks:
+        TASKS.delete(tx, "id = ?", TASKS.id_of(task))
+        changes.append({"changeKind": "task_deleted", "taskId": task.task_id})
+    for run in execution.runs.values():
+        if written := RUNS.put(tx, run):
+            kind = "run_completed" if run.completed_at_unix_ms == tx.now else "task_updated"
+            kind = "run_created" if written == "created" else kind
+            changes.append({"changeKind": kind, "taskId": run.task_id, "runId": run.run_id})
+    touched = [CHECKPOINTS.put(tx, checkpoint) for checkpoint in execution.checkpoints.values()]
+    written = ISSUES.put(tx, issue)
+    set_holds(tx, issue.issue_id, execution.held_sessions)
+    # One event stands for a change to very many tasks, which would overflow a client's queue.
+    crowded = written == "created" or len(changes) > 100
+    if crowded or written or any(touched):
+        changes = [*([] if crowded else changes), {"changeKind": f"issue_{written or 'updated'}"}]
+    tx.events += [_event(issue, change) for change in changes]
+
+
+def _delete(tx: Transaction, issue: Issue) -> None:
+    for table in (TASKS, RUNS, CHECKPOINTS):
+        table.delete(tx, "issue_id = ?", issue.issue_id)
+    ISSUES.delete(tx, "id = ?", issue.issue_id)
+    ledger.forget(tx, issue.issue_id)
+    tx.events.append(_event(issue, {"changeKind": "issue_deleted"}))
+
+
+def _event(issue: Issue, change: dict[str, str]) -> Event:
+    payload = {"workspaceId": issue.workspace_id, "issueId": issue.issue_id, **change}
+    return Event("workspace.issue.updated", issue.workspace_id, payload)

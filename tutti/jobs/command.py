@@ -1,0 +1,63 @@
+"""The program of a job that runs one command, without a shell."""
+
+import asyncio
+import codecs
+import os
+import subprocess
+from contextlib import suppress
+
+from tutti.jobs.job import TICK_SECONDS, Job
+from tutti.jobs.model import Outcome
+
+OUTPUT = "output.log"
+TAIL_CHARACTERS = 4000
+
+
+async def run(job: Job) -> Outcome:
+    argv = job.payload["argv"]
+    try:
+        process = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    except OSError as error:
+        return Outcome("failed", f"Cannot run {argv[0]!r}: {error.strerror}.")
+    assert process.stdout
+    output = _Output(job, process.stdout.fileno())
+    # The command's exit ends the job. A child that it left behind may keep the pipe open.
+    while process.poll() is None and not job.canceled.is_set():
+        await asyncio.sleep(TICK_SECONDS / 2)
+    result = {"exitCode": process.returncode, "tail": output.close()}
+    if process.returncode == 0:
+        return Outcome("completed", result=result)
+    return Outcome("failed", f"Exited with status {process.returncode}.", result)
+
+
+class _Output:
+    def __init__(self, job: Job, pipe: int) -> None:
+        self._job, self._pipe = job, pipe
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._withheld = self._tail = ""
+        job.folder.artifacts.mkdir(exist_ok=True)
+        self._file = (job.folder.artifacts / OUTPUT).open("wb", buffering=0)
+        os.set_blocking(pipe, False)
+        asyncio.get_running_loop().add_reader(pipe, self._read)
+
+    def close(self) -> str:
+        self._read()
+        asyncio.get_running_loop().remove_reader(self._pipe)
+        self._write(self._job.redact(self._withheld))
+        self._file.close()
+        return self._tail
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            if not (data := os.read(self._pipe, 1024**2)):
+                asyncio.get_running_loop().remove_reader(self._pipe)
+            text = self._withheld + self._decoder.decode(data)
+            safe, self._withheld = self._job.redact.split(text)
+            self._write(safe)
+
+    def _write(self, text: str) -> None:
+        self._tail = (self._tail + text)[-TAIL_CHARACTERS:]
+        if self._job.may_write(len(data := text.encode())):
+            self._file.write(data)

@@ -1,0 +1,76 @@
+"""The files through which a job and the daemon talk."""
+
+import json
+import logging
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TypeVar
+
+from tutti.core.files import write_durably
+from tutti.jobs.model import FORMAT_VERSION, JobSpec, Json, Outcome
+
+log = logging.getLogger(__name__)
+
+PAGE_BYTES = 1024**2
+Record = TypeVar("Record", JobSpec, Outcome)
+
+
+class JobFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.spec = path / "spec.json"
+        self.lock = path / "lock"
+        self.started = path / "started"
+        self.journal = path / "journal.jsonl"
+        self.inbox = path / "inbox"
+        self.cancel = path / "cancel"
+        self.outcome = path / "outcome.json"
+        self.artifacts = path / "artifacts"
+        self.log = path / "runner.log"
+
+    def write_spec(self, spec: JobSpec) -> None:
+        if not self.spec.exists():
+            _write(self.spec, spec)
+
+    def read_spec(self) -> JobSpec:
+        return _read(self.spec, JobSpec)
+
+    def mark_started(self) -> None:
+        write_durably(self.started, b"")
+
+    def write_outcome(self, outcome: Outcome) -> None:
+        _write(self.outcome, outcome)
+
+    def read_outcome(self) -> Outcome:
+        return _read(self.outcome, Outcome)
+
+    def post(self, number: int, message: Json) -> None:
+        write_durably(self.inbox / f"{number:08}.json", json.dumps(message).encode(), replace=False)
+
+    def read_journal(self, offset: int) -> tuple[list[Json], int]:
+        """A page of whole lines, and the offset after it. An unfinished line is not one yet."""
+        entries: list[Json] = []
+        end = offset
+        if not self.journal.exists() or self.journal.stat().st_size <= offset:
+            return entries, end
+        with self.journal.open("rb") as file:
+            file.seek(offset)
+            while end - offset < PAGE_BYTES and (line := file.readline()).endswith(b"\n"):
+                end += len(line)
+                try:
+                    entries.append(dict(json.loads(line)))
+                except (ValueError, TypeError, RecursionError):
+                    log.warning("Skipped a damaged line of %s", self.journal)
+        return entries, end
+
+
+def _write(path: Path, record: JobSpec | Outcome) -> None:
+    data = json.dumps({"version": FORMAT_VERSION, **asdict(record)})
+    write_durably(path, data.encode(), replace=False)
+
+
+def _read(path: Path, kind: type[Record]) -> Record:
+    data = json.loads(path.read_bytes())
+    if data["version"] > FORMAT_VERSION:
+        raise ValueError(f"{path} was written by a newer Tutti. Upgrade Tutti.")
+    return kind(**{each.name: data[each.name] for each in fields(kind) if each.name in data})

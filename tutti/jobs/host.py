@@ -1,0 +1,128 @@
+"""The daemon's side of jobs: starting, following, messaging and canceling them."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from tutti.core.files import try_lock, write_durably
+from tutti.jobs.folder import JobFolder
+from tutti.jobs.model import JobSpec, Json, Outcome, Progress
+from tutti.jobs.processes import end_leftovers
+
+SHORTEST_POLL, LONGEST_POLL = 0.01, 0.1
+BATCH_SECONDS = 0.05
+"""The least time between two pages of one job, which bounds the commits that it can cause."""
+
+
+class Follower(Protocol):
+    interrupted: bool
+    """Once true, the job is canceled."""
+
+    def pause(self, seconds: float) -> None: ...
+
+
+class Patient:
+    """A follower outside the outbox, for a job that nobody cancels."""
+
+    interrupted = False
+
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class RunnerFailed(Exception):
+    """The runner exited before it started the job, so trying again is safe."""
+
+
+class Jobs:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def folder(self, job_id: str) -> JobFolder:
+        return JobFolder(self.root / job_id)
+
+    def known_spec(self, job_id: str) -> JobSpec | None:
+        folder = self.folder(job_id)
+        return folder.read_spec() if folder.spec.exists() else None
+
+    def follow(self, spec: JobSpec, follower: Follower, offset: int = 0) -> Iterator[Progress]:
+        """Start the job unless it ever was, and yield its journal from `offset` to its end."""
+        folder = self.folder(spec.id)
+        folder.write_spec(spec)
+        runner: subprocess.Popen[bytes] | None = None
+        delay = SHORTEST_POLL
+        while True:
+            if follower.interrupted:
+                self.cancel(spec.id)
+            runner_gone = runner is not None and runner.poll() is not None
+            started, outcome = _observe(folder)
+            if not started and runner_gone:
+                raise RunnerFailed(f"The job's runner did not start: {_last_words(folder)}")
+            if not started and runner is None:
+                runner = _spawn(folder)
+            entries, end = folder.read_journal(offset)
+            if end > offset:
+                yield Progress(entries, end)
+                offset, delay = end, 0 if outcome else BATCH_SECONDS
+            elif outcome:
+                break
+            follower.pause(delay)
+            delay = min(max(delay * 1.2, SHORTEST_POLL), LONGEST_POLL)
+        if runner:
+            runner.wait()
+        yield Progress([], offset, outcome)
+
+    def run(self, spec: JobSpec, follower: Follower) -> Outcome:
+        return next(page.outcome for page in self.follow(spec, follower) if page.outcome)
+
+    def post(self, job_id: str, number: int, message: Json) -> None:
+        self.folder(job_id).post(number, message)
+
+    def cancel(self, job_id: str) -> None:
+        folder = self.folder(job_id)
+        if not folder.cancel.exists():
+            write_durably(folder.cancel, b"")
+        with try_lock(folder.lock) as no_runner:
+            if no_runner and not folder.started.exists():
+                folder.mark_started()
+                folder.write_outcome(Outcome("canceled"))
+
+    def remove(self, job_id: str) -> None:
+        if (path := self.folder(job_id).path).exists():
+            shutil.rmtree(path)
+
+
+def _observe(folder: JobFolder) -> tuple[bool, Outcome | None]:
+    """Whether the job has started, and its outcome once it has ended."""
+    # Only the lock's holder sees files that no runner is about to change.
+    with try_lock(folder.lock) as no_runner:
+        if not no_runner:
+            return True, None
+        if not folder.started.exists():
+            return False, None
+        if not folder.outcome.exists():
+            end_leftovers(folder.path)
+            lost = Outcome("interrupted", "The job's runner died before the job ended.")
+            folder.write_outcome(Outcome("canceled") if folder.cancel.exists() else lost)
+        return True, folder.read_outcome()
+
+
+def _spawn(folder: JobFolder) -> subprocess.Popen[bytes]:
+    with folder.log.open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "tutti.jobs.runner", folder.path],
+            cwd=folder.path,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def _last_words(folder: JobFolder) -> str:
+    lines = folder.log.read_text(errors="replace").strip().splitlines()
+    return lines[-1] if lines else "it was killed"

@@ -1,0 +1,99 @@
+"""A running job, as its program sees it."""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from tutti.core.secrets import Redactor, secrets_in
+from tutti.jobs.folder import JobFolder
+from tutti.jobs.model import JOURNAL_LIMIT, JobSpec, Json, Outcome
+
+TICK_SECONDS = 0.02
+GRACE_SECONDS = 5
+
+
+class Job:
+    def __init__(self, folder: JobFolder, spec: JobSpec) -> None:
+        self.folder = folder
+        self.payload = spec.payload
+        self.redact = Redactor(secrets_in(os.environ))
+        self.canceled = asyncio.Event()
+        """Set when the program must wind up, whatever the reason."""
+        self.on_message: Callable[[Json], None] = lambda message: None
+        self.on_tick: Callable[[], None] = lambda: None
+        self._timeout = spec.timeout_seconds
+        self._journal = folder.journal.open("ab")
+        self._written = 0
+        self._received: set[str] = set()
+        self._waits = 0
+        self._worked = 0.0
+        self._verdict: Outcome | None = None
+
+    def emit(self, entry: Json) -> None:
+        line = json.dumps(entry).encode() + b"\n"
+        if self.may_write(len(line)):
+            self._journal.write(line)
+
+    def may_write(self, size: int) -> bool:
+        """Count output toward the job's limit. Past it the job ends."""
+        self._written += size
+        if self._written > JOURNAL_LIMIT:
+            self._end(Outcome("failed", "The job wrote more than its limit of 1 GiB."))
+        return self._written <= JOURNAL_LIMIT
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Time in this block does not count toward the timeout."""
+        self._waits += 1
+        try:
+            yield
+        finally:
+            self._waits -= 1
+
+    async def run(self, program: Callable[["Job"], Awaitable[Outcome]]) -> Outcome:
+        task = asyncio.ensure_future(program(self))
+        # The monotonic clock stands still while the machine sleeps.
+        last = time.monotonic()
+        while not (await asyncio.wait([task], timeout=TICK_SECONDS))[0]:
+            now = time.monotonic()
+            self._worked += 0 if self._waits else now - last
+            last = now
+            self._tick()
+            if self._verdict:
+                await asyncio.wait([task], timeout=GRACE_SECONDS)
+                break
+        outcome = self._outcome(task)
+        self.on_tick()
+        self._journal.flush()
+        os.fsync(self._journal.fileno())
+        return replace(outcome, error=self.redact(outcome.error), worked_seconds=self._worked)
+
+    def _tick(self) -> None:
+        if self.folder.cancel.exists():
+            self._end(Outcome("canceled"))
+        if self._timeout is not None and self._worked > self._timeout:
+            self._end(Outcome("timed_out", f"Timed out after {self._timeout:g} s of work."))
+        for path in sorted(self.folder.inbox.glob("[0-9]*.json")):
+            if path.name not in self._received:
+                self._received.add(path.name)
+                self.on_message(json.loads(path.read_bytes()))
+        self.on_tick()
+        self._journal.flush()
+
+    def _end(self, verdict: Outcome) -> None:
+        self._verdict = self._verdict or verdict
+        self.canceled.set()
+
+    def _outcome(self, task: asyncio.Future[Outcome]) -> Outcome:
+        if not task.done() or task.cancelled():
+            own = Outcome("failed", "The job's program stopped without a result.")
+        elif error := task.exception():
+            task.get_loop().call_exception_handler({"message": "failed", "exception": error})
+            own = Outcome("failed", f"{type(error).__name__}: {error}")
+        else:
+            own = task.result()
+        return replace(self._verdict, result=own.result) if self._verdict else own

@@ -1,0 +1,41 @@
+"""What a job is asked and what it answers. The runner starts quickly, so no pydantic here."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+JOURNAL_LIMIT = 1024**3
+
+Json = dict[str, Any]
+Status = Literal["completed", "failed", "canceled", "timed_out", "interrupted"]
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    id: str
+    program: str
+    """`module:function`, an async function from a `Job` to an `Outcome`."""
+    cwd: str
+    payload: Json
+    env: dict[str, str] = field(default_factory=dict)
+    """Added to the daemon's environment."""
+    timeout_seconds: float | None = None
+    imports: list[str] = field(default_factory=list)
+    """Loaded before the job counts as started, since the package may be upgraded under it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    error: str = ""
+    result: Json = field(default_factory=dict)
+    worked_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A page of the journal. The outcome comes only with the last page."""
+
+    entries: list[Json]
+    offset: int
+    outcome: Outcome | None = None

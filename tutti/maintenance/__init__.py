@@ -1,0 +1,1 @@
+"""Upkeep across all aggregates: recovery, diagnosis, backups and cleaning."""

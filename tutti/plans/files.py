@@ -1,0 +1,50 @@
+"""Revisions as immutable files, named by their digest."""
+
+import hashlib
+from functools import lru_cache
+
+from tutti.core.errors import Refusal
+from tutti.core.files import write_durably
+from tutti.core.paths import StateDir
+from tutti.plans.document import PlanDocument, parse_plan
+from tutti.plans.model import Revision
+
+
+def digest(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()
+
+
+def document_path(workflow_id: str, sha256: str) -> str:
+    """Relative to the state folder, which may be moved."""
+    return f"tutti-mode-plans/{workflow_id}/revisions/{sha256}.md"
+
+
+def publish(state: StateDir, workflow_id: str, raw: bytes) -> None:
+    path = document_path(workflow_id, digest(raw))
+    write_durably(state.root / path, raw, mode=0o400, replace=False)
+    _verified(state, path, digest(raw))
+
+
+def read(state: StateDir, revision: Revision) -> PlanDocument:
+    return _parse(_verified(state, revision.document_path, revision.sha256))
+
+
+def _verified(state: StateDir, path: str, sha256: str) -> bytes:
+    try:
+        raw = (state.root / path).read_bytes()
+    except OSError as error:
+        cause = f"cannot be read ({error.strerror})"
+    else:
+        if digest(raw) == sha256:
+            return raw
+        cause = "was changed after it was proposed"
+    raise Refusal(
+        "workspace_operation_failed",
+        f"The plan file {state.root / path} {cause}, so Tutti will not act on it. Put the "
+        "original back and run `tutti recover`, or have the plan proposed again.",
+    )
+
+
+@lru_cache(maxsize=8)
+def _parse(raw: bytes) -> PlanDocument:
+    return parse_plan(raw).document

@@ -1,0 +1,144 @@
+"""`plan issue ...`, `goal-review verdict`, `report` and `issue create-from-plan`."""
+
+from typing import cast, get_args
+
+from pydantic import Field, TypeAdapter
+
+from actors import Message
+from actors.messages import Reply
+from tutti.core.errors import Refusal
+from tutti.core.model import Model
+from tutti.core.validation import parse
+from tutti.executions import commands, store, views
+from tutti.executions.issues import NewIssue
+from tutti.executions.model import Issue, Verdict
+from tutti.executions.rules.fence import no_execution, require_source
+from tutti.server.commands.call import Call
+from tutti.sessions.messages import RecordReport, Reported
+from tutti.sessions.model import TaskReport
+
+_WAIT_HELPS = ("capacity_exhausted", "budget_unavailable", "parallelism_rejected")
+
+
+def get(call: Call) -> views.Snapshot:
+    issue, session = _issue(call), call.actor.session
+    if session and session.issue_id != issue.issue_id:
+        require_source(issue, session.id)
+    return views.snapshot(call.app.execution(call.workspace, issue.issue_id))
+
+
+def resume(call: Call) -> views.Snapshot:
+    _ask(call, commands.ResumeDispatch(call.session.id if call.actor.is_agent else None))
+    return get(call)
+
+
+def schedule(call: Call) -> commands.Scheduled:
+    if not (task_ids := call.json("task-ids-json", list[str])):
+        raise Refusal("malformed_request", "Name a task, or run `tutti plan issue acknowledge`.")
+    try:
+        return _ask(call, commands.Schedule(call.fence, task_ids))
+    except Refusal as refusal:
+        # The refusal changed nothing, so the wish to be woken again is a message of its own.
+        if refusal.reason in _WAIT_HELPS:
+            _ask(call, commands.AwaitRoom(call.fence.checkpoint_id, task_ids))
+        raise
+
+
+def mutate(call: Call) -> commands.Mutated:
+    operations = call.json("operations-json", list[commands.Mutation], "invalid_mutation_operation")
+    if not operations:
+        raise Refusal("invalid_mutation_operation", "Give one or more operations.")
+    call.app.config.refresh()
+    menu = call.app.issues.menu_for(call.workspace, _issue(call).issue_id, operations)
+    return _ask(call, commands.Mutate(call.fence, operations, menu))
+
+
+def acknowledge(call: Call) -> commands.Acknowledged:
+    return _ask(call, commands.Acknowledge(call.fence))
+
+
+def complete(call: Call) -> commands.Completed:
+    if call["decision"] != "goal_satisfied":
+        raise Refusal(
+            "malformed_request",
+            "--decision must be goal_satisfied. For more work run `tutti plan issue mutate`; to "
+            "give up, `tutti plan issue stop`.",
+        )
+    call.app.await_publication(call["issue-id"])
+    return _ask(call, commands.Complete(call.fence, call["disagreement-reason"]))
+
+
+def stop(call: Call) -> commands.Stopping:
+    return _ask(call, commands.Stop(call.fence, call["reason"]))
+
+
+def verdict(call: Call) -> commands.VerdictGiven:
+    if call["verdict"] not in get_args(Verdict):
+        raise Refusal("malformed_request", f"--verdict is one of {', '.join(get_args(Verdict))}.")
+    given = call["review-id"], cast(Verdict, call["verdict"]), call["summary"]
+    return _ask(call, commands.GiveVerdict(call.fence, call.turn.client_submit_id, *given))
+
+
+def report(call: Call) -> Reported:
+    command = RecordReport(call.turn.turn_id, call.json("result-json", TaskReport))
+    return call.app.sessions.ask(call.session.id, command)
+
+
+class PlannedTask(commands.TaskFields):
+    due_at_unix: int = Field(default=0, ge=0, lt=2**40)
+
+
+class CreatedIssue(Model):
+    issue: views.IssueView
+    tasks: list[views.TaskView]
+
+
+def create_from_plan(call: Call) -> CreatedIssue:
+    if call["planning-source"] != "traditional_plan":
+        raise Refusal(
+            "malformed_request",
+            "--planning-source must be traditional_plan. For review, use `tutti plan propose`.",
+        )
+    call.app.config.require_valid()
+    session, place = call.actor.session, call.workspace.place
+
+    def given(**names: str) -> dict[str, str]:
+        return {key: call[flag] for key, flag in names.items() if call[flag]}
+
+    fields = given(issueId="issue-id", topicId="topic-id", title="title", content="content") | {
+        "planningSource": "traditional_plan",
+        "sourceSessionId": session.id if session else call["source-session-id"] or None,
+        "executionProfile": given(
+            reasoningIntensity="reasoning-intensity",
+            orchestrationIntensity="orchestration-intensity",
+        ),
+        "budget": given(
+            mode="budget-mode",
+            tokenLimit="token-budget",
+            quotaWaterlinePercent="quota-waterline-percent",
+        ),
+        "defaultAgentTargetId": session.agent_target_id
+        if session
+        else call.app.catalog.default_id(place),
+        "tasks": [
+            {"due_at_unix_ms": task.due_at_unix * 1000}
+            | task.model_dump(exclude={"due_at_unix"}, exclude_none=True, by_alias=False)
+            for task in call.json("tasks-json", list[PlannedTask])
+        ],
+    }
+    new = parse(TypeAdapter(NewIssue), fields, "the flags")
+    issue_id = call.app.issues.create(call.workspace, new, by_agent=call.actor.is_agent)
+    execution = call.app.execution(call.workspace, issue_id)
+    return CreatedIssue(issue=views.issue_view(execution), tasks=views.task_views(execution))
+
+
+def _issue(call: Call) -> Issue:
+    with call.app.db.read() as reader:
+        issue = store.ISSUES.get(reader, call["issue-id"])
+    if not issue or issue.workspace_id != call.workspace.id:
+        raise no_execution(call["issue-id"])
+    return issue
+
+
+def _ask(call: Call, message: Message[Reply]) -> Reply:
+    return call.app.executions.ask(_issue(call).issue_id, message)

@@ -1,0 +1,92 @@
+"""The one place where an error becomes HTTP."""
+
+import errno
+import logging
+import sqlite3
+import uuid
+
+from actors import MailboxFull, Stopped
+from tutti.core.errors import Reason, Refusal
+from tutti.core.model import Json, Model
+from tutti.git import GitError
+
+log = logging.getLogger(__name__)
+
+_STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
+    "unauthorized": (401, "unauthorized"),
+    "forbidden": (403, "forbidden"),
+    "not_found": (404, "not_found"),
+    "workspace_not_found": (404, "workspace_not_found"),
+    "workspace_workflow_not_found": (404, "workspace_not_found"),
+    "workspace_agent_session_not_found": (404, "workspace_not_found"),
+    "workspace_issue_not_found": (404, "workspace_issue_resource_not_found"),
+    "workspace_workflow_decision_conflict": (409, "invalid_request"),
+    "tutti_mode_activation_revision_conflict": (409, "invalid_request"),
+    "tutti_issue_managed": (409, "workspace_issue_resource_exists"),
+    "workspace_issue_exists": (409, "workspace_issue_resource_exists"),
+    "tutti_execution_active": (409, "tutti_execution_active"),
+    "tutti_mode_archive_conflict": (409, "tutti_mode_archive_conflict"),
+    "tutti_mode_goal_review_conflict": (409, "tutti_mode_goal_review_conflict"),
+    "request_too_large": (413, "invalid_request"),
+    "workspace_operation_failed": (502, "workspace_operation_failed"),
+    "service_unavailable": (503, "service_unavailable"),
+}
+
+
+class ErrorDetail(Model):
+    code: str
+    reason: str
+    params: Json = {}
+    retryable: bool = False
+    developer_message: str
+    correlation_id: str = ""
+
+
+class ErrorReply(Model):
+    error: ErrorDetail
+
+
+def to_http(error: BaseException) -> tuple[int, ErrorReply]:
+    if not (refusal := _as_refusal(error)):
+        id = uuid.uuid4().hex[:12]
+        log.error("Internal error %s", id, exc_info=error)
+        message = f"Tutti met an internal error. Its log has the details, under {id}."
+        detail = ErrorDetail(
+            code="internal_error",
+            reason="internal_error",
+            developer_message=message,
+            correlation_id=id,
+        )
+        return 500, ErrorReply(error=detail)
+    status, code = _STATUS_AND_CODE.get(refusal.reason, (400, "invalid_request"))
+    detail = ErrorDetail(
+        code=code,
+        reason=refusal.reason,
+        params=refusal.params,
+        retryable=status == 503,
+        developer_message=refusal.message,
+    )
+    return status, ErrorReply(error=detail)
+
+
+def _as_refusal(error: BaseException) -> Refusal | None:
+    match error:
+        case Refusal():
+            return error
+        case MailboxFull():
+            return Refusal(
+                "service_unavailable", f"{error}, which is the limit. Try again shortly."
+            )
+        case Stopped():
+            return Refusal(
+                "service_unavailable", "The daemon is stopping. Try again once it is up."
+            )
+        case GitError():
+            return Refusal("workspace_operation_failed", str(error))
+        case sqlite3.OperationalError() | OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return Refusal(
+                "service_unavailable",
+                f"Tutti cannot write to its state folder ({error}), so nothing was changed. "
+                "Free some disk space and try again.",
+            )
+    return None

@@ -1,0 +1,222 @@
+"""The daemon itself: health, workspaces, status and upkeep."""
+
+import os
+from importlib.metadata import version
+from typing import Literal
+
+from pydantic import Field
+
+from actors import ChildStatus
+from tutti.core.model import Model
+from tutti.executions import commands
+from tutti.executions import store as issues
+from tutti.executions.promises import PrepareRun, Verify
+from tutti.maintenance import gc
+from tutti.maintenance.inbox import InboxItem, RunningTurn, inbox, running_turns
+from tutti.server.routing import Paged, PageReply, Routes, more
+from tutti.server.services import Services
+from tutti.sessions import store as sessions
+from tutti.sessions import workspaces
+from tutti.sessions.messages import CancelTurn, RunJob
+from tutti.storage import outbox
+from tutti.storage.database import Reader
+
+route = Routes("/v1")
+
+LISTED = 200
+CANCEL_SECONDS = 30
+_RUN_COMMANDS = (PrepareRun.kind, Verify.kind)
+
+
+class Health(Model):
+    service: Literal["tuttid"] = "tuttid"
+    status: Literal["ok"] = "ok"
+
+
+@route("GET", "/health", access="anyone")
+def get_health() -> Health:
+    return Health()
+
+
+class NewWorkspace(Model):
+    path: str
+    name: str = ""
+    search_path: str = Field(default="", pattern=r"^[^\x00]*$")
+    """The `PATH` on which this workspace's agents and commands are found from now on."""
+
+
+class WorkspaceReply(Model):
+    workspace: workspaces.Workspace
+
+
+@route("POST", "/workspaces")
+def register_workspace(app: Services, body: NewWorkspace) -> WorkspaceReply:
+    """The same path gives the same workspace."""
+    return WorkspaceReply(workspace=workspaces.register(app.db, **dict(body)))
+
+
+class WorkspacePage(PageReply):
+    workspaces: list[workspaces.Workspace]
+
+
+@route("GET", "/workspaces")
+def list_workspaces(app: Services, query: Paged) -> WorkspacePage:
+    with app.db.read() as reader:
+        page = workspaces.WORKSPACES.page(reader, query.cursor, query.limit, "1")
+    return WorkspacePage(workspaces=page.items, **more(page.next_cursor))
+
+
+class LookupQuery(Model):
+    kind: Literal["issue", "session"]
+    prefix: str = Field(min_length=1)
+
+
+class Match(Model):
+    workspace_id: str
+    id: str
+    title: str
+
+
+class Matches(Model):
+    matches: list[Match]
+
+
+@route("GET", "/lookup")
+def look_up(app: Services, query: LookupQuery) -> Matches:
+    """What an id's prefix may stand for, in any workspace. A whole id matches only itself."""
+    table, columns = ("issues", ("id", "key")) if query.kind == "issue" else ("sessions", ("id",))
+    prefix = (
+        query.prefix.removeprefix("tutti-execution:") if query.kind == "issue" else query.prefix
+    )
+    starts = " or ".join(f"{column} between ?1 and ?1 || char(0x10ffff)" for column in columns)
+    sql = (
+        f"select workspace_id, id, json_extract(body, '$.title') as title from {table} "
+        f"where {starts} order by id != ?1 limit 10"
+    )
+    with app.db.read() as reader:
+        matches = [Match(**row) for row in reader.rows(sql, prefix)]
+    return Matches(matches=[each for each in matches if each.id == prefix] or matches)
+
+
+class Inbox(Model):
+    items: list[InboxItem]
+
+
+@route("GET", "/inbox")
+def get_inbox(app: Services) -> Inbox:
+    """Everything that waits for the user, in all workspaces, oldest first."""
+    with app.db.read() as reader:
+        return Inbox(items=inbox(reader, app.config.current)[:LISTED])
+
+
+class Backlog(Model):
+    due: int
+    running: int
+    waiting: int
+    """Timers, and effects that are held until something happens."""
+    troubled: list[outbox.OpenEffect]
+
+
+class Status(Model):
+    pid: int
+    version: str
+    address: str
+    state_dir: str
+    problems: list[str]
+    supervisors: list[ChildStatus]
+    actors: int
+    outbox: Backlog
+    turns: list[RunningTurn]
+    command_jobs: int
+    """Runs being set up, and commits being checked."""
+    needs_user: list[InboxItem]
+
+
+@route("GET", "/status")
+def get_status(app: Services) -> Status:
+    app.config.refresh()
+    storage = (
+        app.db.write_error
+        and f"The database cannot be written: {app.db.write_error}. Free some disk space."
+    )
+    with app.db.read() as reader:
+        effects = outbox.open_effects(reader)
+        due = sum(each.status == "pending" and each.due_at <= reader.now for each in effects)
+        running = [each for each in effects if each.status == "leased"]
+        return Status(
+            pid=os.getpid(),
+            version=version("tutti-daemon"),
+            address=app.environment.address,
+            state_dir=str(app.state.root),
+            problems=[each for each in (app.config.problem, storage) if each],
+            supervisors=app.supervisor.statuses(),
+            actors=len(app.sessions) + len(app.workflows) + len(app.executions),
+            outbox=Backlog(
+                due=due,
+                running=len(running),
+                waiting=sum(each.status in ("pending", "held") for each in effects) - due,
+                troubled=[each for each in effects if each.last_error and each.status != "leased"][
+                    :LISTED
+                ],
+            ),
+            turns=running_turns(reader)[:LISTED],
+            command_jobs=sum(each.kind in _RUN_COMMANDS for each in running),
+            needs_user=inbox(reader, app.config.current)[:LISTED],
+        )
+
+
+class Upkeep(Model):
+    dry_run: bool = False
+
+
+class Actions(Model):
+    dry_run: bool
+    actions: list[str]
+
+
+@route("POST", "/recover")
+def recover(app: Services, body: Upkeep) -> Actions:
+    """Runs the recovery scans now, and retries what has failed."""
+    return Actions(dry_run=body.dry_run, actions=app.recovery.retry_failures(body.dry_run))
+
+
+@route("POST", "/gc")
+def collect_garbage(app: Services, body: Upkeep) -> Actions:
+    """Removes finished worktrees, merged Run branches and old journals."""
+    return Actions(
+        dry_run=body.dry_run, actions=gc.collect(app.db, app.state, app.jobs, body.dry_run)
+    )
+
+
+class Shutdown(Model):
+    cancel: bool = False
+
+
+class Stopping(Model):
+    running_jobs: int
+    """Those that go on without the daemon."""
+
+
+@route("POST", "/shutdown")
+def shut_down(app: Services, body: Shutdown) -> Stopping:
+    """With `cancel`, every execution is paused and every job ended first."""
+    if body.cancel:
+        with app.db.read() as reader:
+            unfinished = [
+                each for each in issues.ISSUES.select(reader, issues.UNFINISHED) if each.open
+            ]
+        for issue in unfinished:
+            app.executions.ask(issue.issue_id, commands.Halt())
+        with app.db.read() as reader:
+            turns = sessions.TURNS.select(reader, sessions.OPEN)
+        for turn in reversed(turns):
+            app.sessions.ask(turn.agent_session_id, CancelTurn(turn.turn_id))
+        app.db.wait_for(lambda reader: not _jobs(reader), CANCEL_SECONDS)
+    with app.db.read() as reader:
+        reply = Stopping(running_jobs=_jobs(reader))
+    app.shut_down()
+    return reply
+
+
+def _jobs(reader: Reader) -> int:
+    return sum(each.kind in (*_RUN_COMMANDS, RunJob.kind) for each in outbox.open_effects(reader))

@@ -1,0 +1,106 @@
+"""Watching and steering an execution."""
+
+from pydantic import Field
+
+from tutti.core.errors import Refusal
+from tutti.core.model import Model
+from tutti.executions import commands, result, store, views
+from tutti.executions.model import ArchiveOperation
+from tutti.server.routing import WORKSPACE, Routes
+from tutti.server.services import Services
+from tutti.sessions.workspaces import Workspace
+from tutti.storage.database import Reader
+
+route = Routes(f"{WORKSPACE}/tutti-executions/{{issueID}}")
+
+WIND_DOWN_SECONDS = 5
+
+
+@route("GET", "")
+def get_execution(app: Services, workspace: Workspace, issue_id: str) -> views.Snapshot:
+    return views.snapshot(app.execution(workspace, issue_id))
+
+
+@route("GET", "/result")
+def get_result(app: Services, workspace: Workspace, issue_id: str) -> result.Result:
+    """The result branch, its diffstat and checks, and whether it still merges cleanly."""
+    execution = app.execution(workspace, issue_id)
+    with app.db.read() as reader:
+        usage = result.total_usage(reader, execution)
+    return result.result(execution, usage)
+
+
+class DiffQuery(Model):
+    task_id: str | None = None
+    path: str | None = None
+
+
+@route("GET", "/diff")
+def get_diff(app: Services, workspace: Workspace, issue_id: str, query: DiffQuery) -> result.Diff:
+    """Of the whole result, or of a task's latest Run. The patch is cut at 1 MiB."""
+    return result.diff(
+        app.execution(workspace, issue_id), query.task_id, [query.path] if query.path else []
+    )
+
+
+@route("POST", "/pause")
+def pause_execution(app: Services, workspace: Workspace, issue_id: str) -> views.Snapshot:
+    """Holds wakes and launches, while running Runs finish."""
+    app.tell_execution(workspace, issue_id, commands.PauseDispatch())
+    return get_execution(app, workspace, issue_id)
+
+
+@route("POST", "/resume")
+def resume_execution(app: Services, workspace: Workspace, issue_id: str) -> views.Snapshot:
+    """Also wakes the source agent again if a checkpoint waits for it."""
+    app.tell_execution(workspace, issue_id, commands.ResumeDispatch())
+    return get_execution(app, workspace, issue_id)
+
+
+class Canceled(Model):
+    canceled_run_count: int
+
+
+@route("POST", "/cancel-execution")
+def cancel_execution(app: Services, workspace: Workspace, issue_id: str) -> Canceled:
+    """Pauses, and cancels the running Runs."""
+    return Canceled(
+        canceled_run_count=app.tell_execution(workspace, issue_id, commands.CancelRuns())
+    )
+
+
+class ArchiveRequest(Model):
+    model_config = {"str_strip_whitespace": True}
+
+    request_id: str = Field(min_length=1, max_length=256)
+    reason: str = Field(min_length=1)
+
+
+@route("POST", "/archive")
+def archive_execution(
+    app: Services, workspace: Workspace, issue_id: str, body: ArchiveRequest
+) -> ArchiveOperation:
+    """Starts the archive, or repeats it. It is `completed` once nothing works any more."""
+    app.tell_execution(workspace, issue_id, commands.Archive(body.request_id, body.reason))
+
+    def under_way(reader: Reader) -> bool:
+        archive = store.require(reader, workspace.id, issue_id).archive
+        return archive is not None and archive.status != "requested"
+
+    app.db.wait_for(under_way, WIND_DOWN_SECONDS)
+    return get_archive(app, workspace, issue_id, ArchiveQuery())
+
+
+class ArchiveQuery(Model):
+    operation_id: str | None = None
+
+
+@route("GET", "/archive")
+def get_archive(
+    app: Services, workspace: Workspace, issue_id: str, query: ArchiveQuery
+) -> ArchiveOperation:
+    with app.db.read() as reader:
+        archive = store.require(reader, workspace.id, issue_id).archive
+    if not archive or query.operation_id not in (None, archive.operation_id):
+        raise Refusal("workspace_issue_not_found", "This execution has no such archive operation.")
+    return archive

@@ -1,0 +1,279 @@
+"""Sessions, their turns and messages, and the Tutti Mode switch."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutti.agents.interface import Settings
+from tutti.agents.menu import Assignment
+from tutti.core.errors import Refusal
+from tutti.core.model import Model
+from tutti.executions.footing import Survey
+from tutti.server.handlers import TextFile
+from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
+from tutti.server.services import Services
+from tutti.sessions import messages, store
+from tutti.sessions.model import Activation, BaseChoice, ChatMessage, Session, Turn
+from tutti.sessions.views import SessionView, session_view
+from tutti.sessions.workspaces import Workspace
+
+route = Routes(f"{WORKSPACE}/agent-sessions")
+
+Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
+
+
+class TextBlock(Model):
+    type: Literal["text"]
+    text: str = Field(pattern=r"\S")
+
+
+Content = Annotated[list[TextBlock], Field(min_length=1)]
+
+
+class NewSession(Settings):
+    agent_session_id: Id
+    agent_target_id: str
+    """Empty for the default agent."""
+    client_submit_id: Id
+    initial_content: Content
+    title: str = ""
+    cwd: str = ""
+    visible: bool = True
+    base: BaseChoice = BaseChoice()
+    initial_tutti_mode_activation: messages.ModeRequest | None = None
+
+
+class SessionReply(Model):
+    session: SessionView
+
+
+@route("POST", "", status=201)
+def create_session(app: Services, workspace: Workspace, body: NewSession) -> SessionReply:
+    app.config.require_valid()
+    agent = app.catalog.require(
+        workspace.place, body.agent_target_id or app.catalog.default_id(workspace.place)
+    )
+    cwd = os.path.normpath(os.path.join(workspace.path, body.cwd))
+    if not os.path.isdir(cwd):
+        raise Refusal("malformed_request", f"{cwd} is not a folder.")
+    if body.base.ref and body.base.wip:
+        raise Refusal("malformed_request", "Choose a base ref or the uncommitted work, not both.")
+    if body.base != BaseChoice():
+        Survey(Path(workspace.path), body.base).preview()
+    session = Session(
+        id=body.agent_session_id,
+        workspace_id=workspace.id,
+        agent_target_id=agent.id,
+        provider=agent.config.provider,
+        cwd=cwd,
+        title=body.title,
+        visible=body.visible,
+        settings=_supported(app, workspace, agent.id, Settings(**dict(body))),
+        base=body.base,
+    )
+    command = messages.Open(
+        session_id=session.id,
+        submit_id=body.client_submit_id,
+        text=_text(body.initial_content),
+        session=session,
+        mode=body.initial_tutti_mode_activation,
+    )
+    app.sessions.ask(session.id, command)
+    return SessionReply(session=_view(app, workspace, session.id))
+
+
+class SessionQuery(Paged):
+    agent_target_id: str = ""
+    search_query: str = ""
+    include_hidden: bool = False
+
+
+class SessionPage(PageReply):
+    workspace_id: str
+    sessions: list[SessionView]
+
+
+@route("GET", "")
+def list_sessions(app: Services, workspace: Workspace, query: SessionQuery) -> SessionPage:
+    where = (
+        "workspace_id = ? and (visible or ?) and ? in ('', agent_id) "
+        "and instr(lower(title), lower(?))"
+    )
+    filters = workspace.id, query.include_hidden, query.agent_target_id, query.search_query
+    with app.db.read() as reader:
+        page = store.SESSIONS.page(reader, query.cursor, query.limit, where, *filters)
+        sessions = [session_view(reader, each) for each in page.items]
+    return SessionPage(workspace_id=workspace.id, sessions=sessions, **more(page.next_cursor))
+
+
+class SessionDetail(SessionReply, PageReply):
+    turns: list[Turn]
+
+
+@route("GET", "/{sessionID}")
+def get_session(
+    app: Services, workspace: Workspace, session_id: str, query: Paged
+) -> SessionDetail:
+    """The latest turns, oldest first. The cursor leads to earlier ones."""
+    with app.db.read() as reader:
+        session = session_view(reader, store.require(reader, workspace.id, session_id))
+        page = store.TURNS.page(reader, query.cursor, query.limit, "session_id = ?", session_id)
+    return SessionDetail(session=session, turns=page.items[::-1], **more(page.next_cursor))
+
+
+class SessionChanges(Model):
+    title: str | None = None
+    visible: bool | None = None
+    pinned: bool | None = None
+    settings: Settings | None = None
+
+
+@route("PATCH", "/{sessionID}")
+def update_session(
+    app: Services, workspace: Workspace, session_id: str, body: SessionChanges
+) -> SessionReply:
+    session = _view(app, workspace, session_id)
+    if body.settings:
+        given = body.settings.model_dump(exclude_unset=True, by_alias=False)
+        wanted = session.settings.model_copy(update=given)
+        body.settings = _supported(app, workspace, session.agent_target_id, wanted)
+    app.sessions.ask(session_id, messages.Update(**dict(body)))
+    return SessionReply(session=_view(app, workspace, session_id))
+
+
+class Input(Model):
+    content: Content
+    client_submit_id: Id
+    guidance: bool = False
+    turn_id: str | None = None
+
+
+class InputReply(SessionReply):
+    kind: Literal["turn"] = "turn"
+    turn_id: str
+    turn: Turn
+
+
+@route("POST", "/{sessionID}/input")
+def send_input(app: Services, workspace: Workspace, session_id: str, body: Input) -> InputReply:
+    """Queues as the next turn, unless it is guidance for the running one."""
+    _view(app, workspace, session_id)
+    command = messages.Submit(
+        session_id=session_id,
+        submit_id=body.client_submit_id,
+        text=_text(body.content),
+        guidance=body.guidance,
+        turn_id=body.turn_id,
+    )
+    turn_id = app.sessions.ask(session_id, command).turn_id
+    with app.db.read() as reader:
+        session = session_view(reader, store.require(reader, workspace.id, session_id))
+        return InputReply(
+            session=session, turn_id=turn_id, turn=store.TURNS.require(reader, turn_id)
+        )
+
+
+class Cancellation(Model):
+    canceled: bool
+    reason: Literal["turn_canceled", "already_settled", "not_found"]
+
+
+class CancelReply(Model):
+    cancel: Cancellation
+    turn: Turn | None = None
+
+
+@route("POST", "/{sessionID}/turns/{turnID}/cancel")
+def cancel_turn(app: Services, workspace: Workspace, session_id: str, turn_id: str) -> CancelReply:
+    _view(app, workspace, session_id)
+    canceled = app.sessions.ask(session_id, messages.CancelTurn(turn_id))
+    with app.db.read() as reader:
+        turn = store.TURNS.get(reader, turn_id)
+    if not turn or turn.agent_session_id != session_id:
+        return CancelReply(cancel=Cancellation(canceled=False, reason="not_found"))
+    outcome = Cancellation(
+        canceled=canceled, reason="turn_canceled" if canceled else "already_settled"
+    )
+    return CancelReply(cancel=outcome, turn=turn)
+
+
+class AnswerRequest(Model):
+    answer: str = Field(pattern=r"\S")
+
+
+@route("POST", "/{sessionID}/questions/{questionID}/answer")
+def answer_question(
+    app: Services, workspace: Workspace, session_id: str, question_id: str, body: AnswerRequest
+) -> SessionReply:
+    """A permission request takes `allow` or `deny`."""
+    _view(app, workspace, session_id)
+    app.sessions.ask(session_id, messages.Answer(question_id, body.answer))
+    return SessionReply(session=_view(app, workspace, session_id))
+
+
+class MessageQuery(Model):
+    after: int = Field(default=0, ge=0, lt=2**62)
+    limit: int = Field(default=200, ge=1, le=500)
+
+
+class MessagePage(Model):
+    messages: list[ChatMessage]
+    has_more: bool
+
+
+@route("GET", "/{sessionID}/messages")
+def list_messages(
+    app: Services, workspace: Workspace, session_id: str, query: MessageQuery
+) -> MessagePage:
+    """Those with a higher sequence than `after`. An agent's last message may still grow."""
+    with app.db.read() as reader:
+        store.require(reader, workspace.id, session_id)
+        found = store.messages(reader, session_id, query.after, query.limit + 1)
+    return MessagePage(messages=found[: query.limit], has_more=len(found) > query.limit)
+
+
+@route("GET", "/{sessionID}/messages/{messageID}/artifact")
+def get_artifact(app: Services, workspace: Workspace, session_id: str, message_id: str) -> TextFile:
+    """The whole of a message that was too long to store."""
+    with app.db.read() as reader:
+        store.require(reader, workspace.id, session_id)
+        artifact = store.artifact_of(reader, session_id, message_id)
+    if artifact and (path := app.jobs.folder(artifact.job_id).artifacts / artifact.name).is_file():
+        return TextFile(path)
+    raise Refusal("not_found", "That message has no artifact, or its file is gone.")
+
+
+class ActivationReply(Model):
+    activation: Activation | None
+
+
+@route("GET", "/{sessionID}/tutti-mode-activation")
+def get_activation(app: Services, workspace: Workspace, session_id: str) -> ActivationReply:
+    return ActivationReply(activation=_view(app, workspace, session_id).tutti_mode_activation)
+
+
+@route("PUT", "/{sessionID}/tutti-mode-activation", invalid="invalid_tutti_mode_activation")
+def set_activation(
+    app: Services, workspace: Workspace, session_id: str, body: messages.ModeRequest
+) -> messages.ModeReply:
+    with app.db.read() as reader:
+        store.require(reader, workspace.id, session_id)
+    return app.sessions.ask(session_id, messages.SetMode(body))
+
+
+def _view(app: Services, workspace: Workspace, session_id: str) -> SessionView:
+    with app.db.read() as reader:
+        return session_view(reader, store.require(reader, workspace.id, session_id))
+
+
+def _supported(app: Services, workspace: Workspace, agent_id: str, settings: Settings) -> Settings:
+    if settings != Settings():
+        wanted = Assignment(**dict(settings), agent_target_id=agent_id)
+        app.catalog.menu(workspace.place, [wanted]).require(wanted)
+    return settings
+
+
+def _text(content: list[TextBlock]) -> str:
+    return "\n\n".join(block.text for block in content)

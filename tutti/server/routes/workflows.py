@@ -1,0 +1,69 @@
+"""Plans under review, and the one route that decides them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tutti.plans import actor, views
+from tutti.plans.model import Plan
+from tutti.plans.service import DecisionRequest, Preview
+from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
+from tutti.server.services import Services
+from tutti.sessions.workspaces import Workspace
+
+route = Routes(f"{WORKSPACE}/workflows")
+
+
+class WorkflowQuery(Paged):
+    source_session_id: str = Field(min_length=1)
+    checkpoint_status: Literal["pending"] | None = None
+
+
+class WorkflowPage(PageReply):
+    workflows: list[views.WorkflowSnapshot]
+
+
+@route("GET", "")
+def list_workflows(app: Services, workspace: Workspace, query: WorkflowQuery) -> WorkflowPage:
+    """Newest first."""
+    where = (
+        "session_id = ? and workspace_id = ? "
+        "and (? or json_extract(body, '$.workflow.status') = 'pending_review')"
+    )
+    filters = query.source_session_id, workspace.id, not query.checkpoint_status
+    with app.db.read() as reader:
+        page = actor.PLANS.page(reader, query.cursor, query.limit, where, *filters)
+        snapshots = [views.snapshot(reader, app.state, plan) for plan in page.items]
+    return WorkflowPage(workflows=snapshots, **more(page.next_cursor))
+
+
+@route("GET", "/{workflowID}")
+def get_workflow(app: Services, workspace: Workspace, workflow_id: str) -> views.WorkflowSnapshot:
+    with app.db.read() as reader:
+        return views.snapshot(reader, app.state, actor.require(reader, workspace.id, workflow_id))
+
+
+@route("GET", "/{workflowID}/preview")
+def preview_workflow(app: Services, workspace: Workspace, workflow_id: str) -> Preview:
+    """The base, the checks and each task's assignment, as accepting now would fix them."""
+    app.config.require_valid()
+    return app.plans.preview(workspace, _plan(app, workspace, workflow_id))
+
+
+@route(
+    "POST",
+    "/{workflowID}/checkpoints/{checkpointID}/decision",
+    invalid="invalid_workspace_workflow_request",
+)
+def decide_workflow(
+    app: Services, workspace: Workspace, workflow_id: str, checkpoint_id: str, body: DecisionRequest
+) -> views.WorkflowSnapshot:
+    """Repeating a decision is safe, and retries an Issue that could not be created."""
+    app.config.refresh()
+    app.plans.decide(workspace, _plan(app, workspace, workflow_id), checkpoint_id, body)
+    return get_workflow(app, workspace, workflow_id)
+
+
+def _plan(app: Services, workspace: Workspace, workflow_id: str) -> Plan:
+    with app.db.read() as reader:
+        return actor.require(reader, workspace.id, workflow_id)

@@ -1,0 +1,92 @@
+"""Routes, declared as annotated functions. Serving and the OpenAPI document both read them.
+
+A function's parameters say what it gets: `app`, `caller`, `workspace`, `body`, `query`, and each
+name in its path. It runs on a thread, so it may read, and wait for an actor or for Git.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from pydantic import Field, TypeAdapter
+from pydantic.alias_generators import to_snake
+
+from tutti.core.errors import Reason
+from tutti.core.model import Model
+
+WORKSPACE = "/v1/workspaces/{workspaceID}"
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Access = Literal["anyone", "agent", "operator"]
+
+
+class Paged(Model):
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{0,18}$")
+    limit: int = Field(default=100, ge=1, le=500)
+
+
+class PageReply(Model):
+    has_more: bool
+    next_cursor: str | None
+
+
+def more(next_cursor: str | None) -> dict[str, Any]:
+    return {"has_more": next_cursor is not None, "next_cursor": next_cursor}
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    function: Callable[..., Any]
+    status: int
+    access: Access
+    invalid: Reason
+    """The reason with which a body of the wrong shape is refused."""
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        return get_type_hints(self.function)
+
+    @cached_property
+    def shapes(self) -> dict[str, TypeAdapter[Any]]:
+        return {
+            name: TypeAdapter(self.types[name]) for name in ("body", "query") if name in self.types
+        }
+
+    @property
+    def path_names(self) -> list[str]:
+        return re.findall(r"{(\w+)}", self.path)
+
+    @property
+    def pattern(self) -> str:
+        return re.sub(
+            r"{(\w+)}",
+            lambda name: f"(?P<{to_snake(name[1])}>[^/]+)",
+            self.path.replace(".", r"\."),
+        )
+
+
+@dataclass
+class Routes:
+    prefix: str = ""
+    declared: list[Route] = field(default_factory=list)
+
+    def __call__(
+        self,
+        method: str,
+        path: str,
+        *,
+        status: int = 200,
+        access: Access = "operator",
+        invalid: Reason = "malformed_request",
+    ) -> Callable[[Function], Function]:
+        def declare(function: Function) -> Function:
+            self.declared.append(
+                Route(method, self.prefix + path, function, status, access, invalid)
+            )
+            return function
+
+        return declare

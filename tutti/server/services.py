@@ -1,0 +1,68 @@
+"""What routes and agent commands work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from actors import Message, Supervisor
+from actors.messages import Reply
+from tutti.agents.catalog import Catalog
+from tutti.core.live_config import LiveConfig
+from tutti.core.paths import StateDir
+from tutti.executions import store
+from tutti.executions.actor import Executions
+from tutti.executions.issues import IssueService
+from tutti.executions.state import Execution
+from tutti.jobs.host import Jobs
+from tutti.maintenance.recovery import Recovery
+from tutti.plans.actor import Workflows
+from tutti.plans.service import PlanService
+from tutti.sessions.actor import Sessions
+from tutti.sessions.environment import JobEnvironment
+from tutti.sessions.workspaces import Workspace
+from tutti.storage.database import Database, Reader
+
+PUBLICATION_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Services:
+    state: StateDir
+    config: LiveConfig
+    db: Database
+    jobs: Jobs
+    catalog: Catalog
+    environment: JobEnvironment
+    sessions: Sessions
+    workflows: Workflows
+    executions: Executions
+    supervisor: Supervisor
+    recovery: Recovery
+    shut_down: Callable[[], None]
+
+    @property
+    def plans(self) -> PlanService:
+        return PlanService(self.db, self.state, self.workflows, self.catalog)
+
+    @property
+    def issues(self) -> IssueService:
+        return IssueService(self.db, self.executions, self.catalog)
+
+    def tell_execution(self, workspace: Workspace, issue_id: str, message: Message[Reply]) -> Reply:
+        with self.db.read() as reader:
+            store.require(reader, workspace.id, issue_id)
+        return self.executions.ask(issue_id, message)
+
+    def await_publication(self, issue_id: str) -> None:
+        """Give the result branch a moment to catch up with the head."""
+
+        def published(reader: Reader) -> bool:
+            issue = store.ISSUES.get(reader, issue_id)
+            return not (issue and issue.publishing)
+
+        self.db.wait_for(published, PUBLICATION_SECONDS)
+
+    def execution(self, workspace: Workspace, issue_id: str) -> Execution:
+        with self.db.read() as reader:
+            return store.load(
+                reader, store.require(reader, workspace.id, issue_id), self.config.current
+            )

@@ -1,0 +1,46 @@
+"""The session actors."""
+
+from typing import Any
+
+from actors import Message
+from tutti.core.change import Change
+from tutti.core.errors import Refusal
+from tutti.sessions import activation, deletion, inputs, messages, store, turns
+from tutti.sessions.model import Conversation
+from tutti.storage.aggregate import Aggregates
+from tutti.storage.database import Transaction
+
+
+class Sessions(Aggregates[Conversation]):
+    rules = {
+        messages.Open: inputs.open_session,
+        messages.Submit: inputs.submit,
+        messages.Offer: inputs.offer,
+        messages.Update: inputs.update,
+        messages.CancelTurn: inputs.cancel_turn,
+        messages.CancelAll: inputs.cancel_all,
+        messages.Answer: inputs.answer,
+        messages.GoOn: inputs.go_on,
+        messages.RecordReport: inputs.record_report,
+        messages.SetMode: activation.set_mode,
+        messages.Journaled: turns.journaled,
+        messages.JobEnded: turns.job_ended,
+        messages.RetryProvider: turns.retry_provider,
+        messages.Purge: deletion.purge,
+        messages.PurgeFailed: deletion.purge_failed,
+    }
+
+    def load(self, tx: Transaction, id: str, message: Message[Any]) -> Conversation | None:
+        session = store.SESSIONS.get(tx, id)
+        if not session and isinstance(message, messages.Open):
+            session = message.session
+        return store.load(tx, session) if session else None
+
+    def conclude(self, state: Conversation, change: Change) -> None:
+        turns.advance(state, change)
+
+    def save(self, tx: Transaction, state: Conversation) -> None:
+        store.save(tx, state)
+
+    def missing(self, id: str) -> Refusal:
+        return store.not_found(id)

@@ -1,0 +1,113 @@
+"""Carries out what sessions promise: above all, the job of a turn."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from tutti.agents import providers
+from tutti.agents.catalog import Catalog
+from tutti.agents.interface import TurnRequest
+from tutti.agents.journal import ENTRY, Entry
+from tutti.core.config import AgentConfig
+from tutti.core.model import Json
+from tutti.core.templates import render
+from tutti.jobs.host import Jobs
+from tutti.jobs.model import JobSpec, Outcome
+from tutti.sessions import messages, workspaces
+from tutti.sessions.actor import Sessions
+from tutti.sessions.environment import JobEnvironment
+from tutti.sessions.host_context import host_context
+from tutti.sessions.model import Session, TurnRecord
+from tutti.sessions.store import SESSIONS, TURNS
+from tutti.storage.database import Database
+from tutti.storage.work import Performer, Report, Work, delivery
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SessionEffects:
+    db: Database
+    sessions: Sessions
+    jobs: Jobs
+    catalog: Catalog
+    environment: JobEnvironment
+
+    def performers(self) -> list[Performer[Any]]:
+        return [
+            Performer(messages.RunJob, self._run_job, "job", self._give_up_job),
+            Performer(messages.PostLetter, self._post_letter),
+            Performer(messages.RemoveJobs, self._remove_jobs, "git"),
+            delivery(messages.RetryProvider, self.sessions),
+            delivery(messages.CancelAll, self.sessions),
+            Performer(
+                messages.Purge,
+                lambda purge, _: Report(self.sessions, purge.subject, purge),
+                give_up=lambda purge, _: Report(
+                    self.sessions, purge.subject, messages.PurgeFailed()
+                ),
+            ),
+        ]
+
+    def _run_job(self, effect: messages.RunJob, work: Work) -> Report:
+        with self.db.read() as reader:
+            session = SESSIONS.require(reader, effect.session_id)
+            turn = TURNS.require(reader, effect.turn_id)
+            workspace = workspaces.require(reader, session.workspace_id)
+        # A job that is under way must not depend on its agent still being configured.
+        spec = self.jobs.known_spec(effect.job_id) or self._spec(workspace, session, turn)
+        for page in self.jobs.follow(spec, work, turn.journal_offset):
+            if page.outcome:
+                break
+            journaled = messages.Journaled(turn.turn_id, list(_entries(page.entries)), page.offset)
+            work.report(Report(self.sessions, session.id, journaled))
+        assert page.outcome
+        hint = providers.login_hint(AgentConfig.model_validate(spec.payload["agent"]))
+        return Report(
+            self.sessions, session.id, messages.JobEnded(turn.turn_id, page.outcome, hint)
+        )
+
+    def _give_up_job(self, effect: messages.RunJob, error: str) -> Report:
+        self.jobs.cancel(effect.job_id)
+        ended = messages.JobEnded(effect.turn_id, Outcome("failed", error))
+        return Report(self.sessions, effect.session_id, ended)
+
+    def _spec(self, workspace: workspaces.Workspace, session: Session, turn: TurnRecord) -> JobSpec:
+        agent = self.catalog.require(workspace.place, session.agent_target_id).config
+        resumed = render(__package__, "go_on.md", prompt=turn.prompt)
+        request = TurnRequest(
+            agent=agent,
+            cwd=session.cwd,
+            prompt=turn.prompt if turn.jobs == 1 else resumed,
+            host_context=host_context(session, turn.snapshot),
+            conversation_id=session.conversation_id,
+            settings=session.settings,
+        )
+        limit = session.timeout_seconds
+        return JobSpec(
+            id=turn.job_id,
+            program="tutti.agents.programs:turn",
+            cwd=session.cwd,
+            payload=request.model_dump(),
+            env=self.environment.for_turn(workspace, session, turn.turn_id, agent.env),
+            timeout_seconds=limit and limit - turn.worked_seconds,
+            imports=[providers.adapter_module(agent.provider)],
+        )
+
+    def _post_letter(self, effect: messages.PostLetter, work: Work) -> None:
+        self.jobs.post(effect.job_id, effect.letter.number, effect.letter.model_dump())
+
+    def _remove_jobs(self, effect: messages.RemoveJobs, work: Work) -> None:
+        for job_id in effect.job_ids:
+            self.jobs.remove(job_id)
+
+
+def _entries(lines: list[Json]) -> Iterator[Entry]:
+    for line in lines:
+        try:
+            yield ENTRY.validate_python(line)
+        except ValidationError:
+            log.warning("Skipped a journal entry of type %r", line.get("type"))

@@ -1,0 +1,116 @@
+"""Rules for what people and higher layers put into a session."""
+
+from tutti.core.change import Change
+from tutti.core.errors import Refusal
+from tutti.sessions import turns
+from tutti.sessions.activation import set_mode
+from tutti.sessions.messages import (
+    Answer,
+    CancelAll,
+    CancelTurn,
+    GoOn,
+    Offer,
+    Open,
+    RecordReport,
+    Reported,
+    SetMode,
+    Submit,
+    Submitted,
+    Update,
+)
+from tutti.sessions.model import Conversation
+
+TITLE_LENGTH = 80
+
+
+def open_session(conversation: Conversation, command: Open, change: Change) -> Submitted:
+    session = conversation.session
+    if session.latest_turn_id:
+        raise Refusal(
+            "request_id_conflict",
+            f"Session {session.id!r} exists. Send it input, or choose another agentSessionId.",
+        )
+    session.title = session.title or " ".join(command.text.split())[:TITLE_LENGTH]
+    if command.mode:
+        set_mode(conversation, SetMode(command.mode), change)
+    return submit(conversation, command, change)
+
+
+def submit(conversation: Conversation, command: Submit, change: Change) -> Submitted:
+    """Queue the next turn, or guide the running one."""
+    if conversation.marked_for_deletion:
+        raise Refusal("workspace_agent_session_not_found", "This session is being deleted.")
+    active = conversation.active_turn
+    if command.guidance and command.turn_id and (not active or active.turn_id != command.turn_id):
+        raise Refusal(
+            "malformed_request",
+            f"Turn {command.turn_id} is not running. Send the text without turnId.",
+        )
+    if command.guidance and active:
+        turn = active
+        letter = turns.post(conversation, turn, command.text, None, change)
+        turn.untaken_guidance.append(letter)
+    else:
+        turn = turns.queue(conversation, command.submit_id, command.text, command.origin, change)
+    turns.say(conversation, turn, command.origin, command.text, change, key=command.submit_id)
+    return Submitted(turn_id=turn.turn_id)
+
+
+def offer(conversation: Conversation, command: Offer, change: Change) -> None:
+    session = conversation.session
+    if conversation.open_turns or not session.mode_is_on:
+        change.hold_until(turns.receptive(session.id))
+    else:
+        text, id = command.text, command.submit_id
+        submit(
+            conversation,
+            Submit(session_id=session.id, submit_id=id, text=text, origin="tutti"),
+            change,
+        )
+
+
+def update(conversation: Conversation, command: Update, change: Change) -> None:
+    for name, value in vars(command).items():
+        if value is not None:
+            setattr(conversation.session, name, value)
+
+
+def cancel_turn(conversation: Conversation, command: CancelTurn, change: Change) -> bool:
+    if turn := conversation.open_turn(command.turn_id):
+        turns.cancel(conversation, turn, change)
+    return turn is not None
+
+
+def cancel_all(conversation: Conversation, _: CancelAll, change: Change) -> None:
+    for turn in conversation.open_turns:
+        turns.cancel(conversation, turn, change)
+
+
+def answer(conversation: Conversation, command: Answer, change: Change) -> None:
+    turn = conversation.active_turn
+    asked = [q for q in turn.questions if q.question_id == command.question_id] if turn else []
+    if not (turn and asked):
+        raise Refusal("not_found", "That question is no longer open. Run `tutti inbox`.")
+    text = command.text.strip().lower() if asked[0].kind == "permission" else command.text
+    if asked[0].kind == "permission" and text not in ("allow", "deny"):
+        raise Refusal("malformed_request", "Answer a permission request with allow or deny.")
+    turn.questions.remove(asked[0])
+    turns.post(conversation, turn, text, command.question_id, change)
+    turns.say(
+        conversation, turn, "user", text, change, key=f"answer:{command.question_id}", kind="notice"
+    )
+
+
+def go_on(conversation: Conversation, _: GoOn, change: Change) -> bool:
+    turn = conversation.active_turn
+    if turn and turn.provider_wait:
+        turns.start_job(conversation, turn, change)
+        return True
+    return False
+
+
+def record_report(conversation: Conversation, command: RecordReport, change: Change) -> Reported:
+    if not (turn := conversation.open_turn(command.turn_id)):
+        raise Refusal("unauthorized", "This turn has ended.")
+    replayed, turn.report = turn.report == command.report, command.report
+    return Reported(replayed=replayed)

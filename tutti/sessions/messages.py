@@ -1,0 +1,247 @@
+"""What a session can be told, and the effects that it promises."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from actors import Message
+from tutti.agents.interface import Settings
+from tutti.agents.journal import Entry, Letter
+from tutti.core.change import Effect, Identity, Receipt, Request
+from tutti.core.model import Model
+from tutti.jobs.model import Outcome
+from tutti.sessions.model import (
+    Activation,
+    ModeSource,
+    ModeStatus,
+    Origin,
+    Session,
+    Spending,
+    TaskReport,
+    TurnOutcome,
+)
+
+Percent = Annotated[int, Field(ge=0, le=100)]
+
+
+class ModeRequest(Model):
+    status: ModeStatus
+    source: ModeSource
+    effect: Percent | None = None
+    speed: Percent | None = None
+    orchestration_intensity: Percent | None = None
+    expected_revision: int | None = Field(default=None, ge=0)
+
+
+class ModeReply(Model):
+    activation: Activation | None
+    changed: bool
+
+
+@dataclass(frozen=True)
+class SetMode(Message[ModeReply]):
+    request: ModeRequest
+
+
+class Submitted(Receipt):
+    turn_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submit(Request[Submitted]):
+    """Input for the agent. Its ledger entry is the submit claim."""
+
+    receipt = Submitted
+    session_id: str
+    submit_id: str
+    text: str
+    origin: Origin = "user"
+    guidance: bool = False
+    turn_id: str | None = None
+
+    def identity(self) -> Identity:
+        return Identity(self.session_id, "submit", self.submit_id, [self.text, self.guidance])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Open(Submit):
+    """Create the session with its first input."""
+
+    session: Session
+    mode: ModeRequest | None = None
+
+
+@dataclass(frozen=True)
+class Offer(Message[None]):
+    """Input from an effect, which is held back until the session is idle with its mode on."""
+
+    submit_id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Update(Message[None]):
+    title: str | None = None
+    visible: bool | None = None
+    pinned: bool | None = None
+    settings: Settings | None = None
+
+
+@dataclass(frozen=True)
+class CancelTurn(Message[bool]):
+    turn_id: str
+
+
+@dataclass(frozen=True)
+class Answer(Message[None]):
+    question_id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class GoOn(Message[bool]):
+    """Stop waiting for the provider, and try again now."""
+
+
+class Reported(Receipt):
+    accepted: bool = True
+
+
+@dataclass(frozen=True)
+class RecordReport(Message[Reported]):
+    turn_id: str
+    report: TaskReport
+
+
+@dataclass(frozen=True)
+class Journaled(Message[None]):
+    turn_id: str
+    entries: list[Entry]
+    offset: int
+
+
+@dataclass(frozen=True)
+class JobEnded(Message[None]):
+    turn_id: str
+    outcome: Outcome
+    login_hint: str = ""
+
+
+@dataclass(frozen=True)
+class SessionEffect(Effect):
+    session_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.session_id
+
+
+@dataclass(frozen=True)
+class RunJob(SessionEffect, kind="run_turn_job"):
+    turn_id: str
+    job_id: str
+
+    @property
+    def key(self) -> str:
+        return self.job_id
+
+
+@dataclass(frozen=True)
+class RetryProvider(SessionEffect, kind="retry_provider"):
+    after_job_id: str
+
+    @property
+    def key(self) -> str:
+        return self.after_job_id
+
+
+@dataclass(frozen=True)
+class PostLetter(SessionEffect, kind="post_letter"):
+    job_id: str
+    letter: Letter
+
+    @property
+    def key(self) -> str:
+        return f"{self.job_id}:{self.letter.number}"
+
+    @property
+    def queue(self) -> str:
+        return self.job_id
+
+
+@dataclass(frozen=True)
+class CancelAll(SessionEffect, kind="cancel_session_turns"):
+    """Queued behind the effect that opens the session, so it cannot come too early."""
+
+    @property
+    def key(self) -> str:
+        return self.session_id
+
+    @property
+    def queue(self) -> str:
+        return self.session_id
+
+
+@dataclass(frozen=True)
+class Purge(SessionEffect, kind="purge_session"):
+    admission_id: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.admission_id}:{self.session_id}"
+
+
+@dataclass(frozen=True)
+class PurgeFailed(Message[None]):
+    pass
+
+
+@dataclass(frozen=True)
+class RemoveJobs(SessionEffect, kind="remove_jobs"):
+    admission_id: str
+    job_ids: list[str]
+
+    @property
+    def key(self) -> str:
+        return f"{self.admission_id}:{self.session_id}"
+
+
+@dataclass(frozen=True)
+class ModeChanged(SessionEffect, kind="mode_changed"):
+    activation_id: str
+    revision: int
+    status: Literal["inactive"] = "inactive"
+
+    @property
+    def key(self) -> str:
+        return f"{self.activation_id}:{self.revision}"
+
+
+@dataclass(frozen=True)
+class TurnSettled(Effect, kind="turn_settled"):
+    """Told to each holder of the session."""
+
+    holder: str
+    session_id: str
+    turn_id: str
+    submit_id: str
+    origin: Origin
+    outcome: TurnOutcome
+    error: str | None = None
+    timed_out: bool = False
+    summary: str = ""
+    usage: Spending | None = None
+    report: TaskReport | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.holder
+
+    @property
+    def key(self) -> str:
+        return f"{self.turn_id}:{self.holder}"
+
+    @property
+    def queue(self) -> str:
+        return f"settled:{self.session_id}:{self.holder}"

@@ -1,0 +1,216 @@
+"""Sessions, their turns and their Tutti Mode activation."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from pydantic import Field
+
+from tutti.agents.interface import Question, Settings
+from tutti.agents.journal import Artifact, Letter, MessageKind
+from tutti.core.agent_commands import Role
+from tutti.core.model import Closed, Model, Stamped
+
+ModeStatus = Literal["active", "inactive"]
+ModeSource = Literal["slash_command", "badge_remove"]
+Phase = Literal["submitted", "running", "waiting", "settling", "settled"]
+TurnOutcome = Literal["completed", "failed", "canceled", "interrupted"]
+Origin = Literal["user", "tutti"]
+
+
+class ActivationRevision(Model):
+    id: str
+    activation_id: str
+    revision: int
+    status: ModeStatus
+    source: ModeSource
+    effect: int
+    speed: int
+    orchestration_intensity: int
+    created_at_unix_ms: int
+
+
+class Activation(Stamped):
+    id: str
+    workspace_id: str
+    agent_session_id: str
+    status: ModeStatus
+    current_revision: ActivationRevision
+
+
+class BaseChoice(Closed):
+    """Where plans of this conversation start. By default, at `HEAD`."""
+
+    ref: str = ""
+    wip: bool = False
+
+
+class Session(Stamped):
+    id: str
+    workspace_id: str
+    kind: Literal["root", "child"] = "root"
+    role: Role = "source"
+    agent_target_id: str
+    provider: str
+    cwd: str
+    title: str = ""
+    visible: bool = True
+    pinned: bool = False
+    settings: Settings = Settings()
+    base: BaseChoice = BaseChoice()
+    parent_session_id: str | None = None
+    issue_id: str | None = None
+    task_id: str | None = None
+    timeout_seconds: float | None = None
+    """The working time that each turn may take."""
+    tutti_mode_activation: Activation | None = None
+    conversation_id: str | None = None
+    conversation_cost_usd: float = 0
+    latest_turn_id: str | None = None
+
+    @property
+    def mode(self) -> ActivationRevision | None:
+        return self.tutti_mode_activation.current_revision if self.tutti_mode_activation else None
+
+    @property
+    def mode_is_on(self) -> bool:
+        return self.mode is not None and self.mode.status == "active"
+
+
+class Spending(Model):
+    """Absent where no provider has reported it, since unknown is not zero."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(value for name, value in self if name.endswith("_tokens"))
+
+    @classmethod
+    def total(cls, *parts: Self | None) -> Self | None:
+        known = [part for part in parts if part]
+        sums = {
+            name: sum(values)
+            for name in cls.model_fields
+            if (values := [v for part in known if (v := getattr(part, name)) is not None])
+        }
+        return cls(**sums) if known else None
+
+
+class ReportedCheck(Closed):
+    name: str
+    command: str = ""
+    status: Literal["pass", "fail", "not_run", "error"]
+    detail: str = ""
+
+
+class TaskReport(Closed):
+    """An agent's own account of its work. Tutti has verified none of it."""
+
+    outcome: Literal["done", "needs_input", "blocked"]
+    summary: str = Field(min_length=1, max_length=20_000)
+    checks: list[ReportedCheck] = Field(default=[], max_length=32)
+
+
+class OpenQuestion(Question):
+    question_id: str
+    asked_at_unix_ms: int
+
+
+class ProviderWait(Model):
+    """The provider stopped the turn, which goes on by itself in a new job."""
+
+    reason: Literal["usage_limit", "login"]
+    detail: str
+    since_unix_ms: int
+    until_unix_ms: int
+
+
+class Turn(Stamped):
+    turn_id: str
+    agent_session_id: str
+    client_submit_id: str
+    origin: Origin
+    phase: Phase = "submitted"
+    outcome: TurnOutcome | None = None
+    error: str | None = None
+    started_at_unix_ms: int | None = None
+    settled_at_unix_ms: int | None = None
+    snapshot: ActivationRevision | None = None
+    """The activation as it was at submission. Nothing writes it again."""
+    summary: str = ""
+    usage: Spending | None = None
+    report: TaskReport | None = None
+    questions: list[OpenQuestion] = []
+    provider_wait: ProviderWait | None = None
+
+
+class TurnRecord(Turn):
+    """A turn with the bookkeeping of its jobs, which clients do not see."""
+
+    prompt: str
+    jobs: int = 0
+    journal_offset: int = 0
+    worked_seconds: float = 0
+    summary_message: str = ""
+    letters: int = 0
+    untaken_guidance: list[Letter] = []
+
+    @property
+    def job_id(self) -> str:
+        return job_id(self.turn_id, self.jobs)
+
+
+def job_id(turn_id: str, number: int) -> str:
+    return f"turn-{turn_id}-{number}"
+
+
+class ChatMessage(Model):
+    sequence: int = 0
+    id: str
+    agent_session_id: str
+    turn_id: str
+    role: Literal["user", "assistant", "tutti"]
+    kind: MessageKind = "text"
+    text: str
+    call_id: str | None = None
+    name: str | None = None
+    ok: bool | None = None
+    artifact: Artifact | None = None
+    created_at_unix_ms: int
+
+
+class AgentQuota(Model):
+    agent_target_id: str
+    remaining_percent: float
+    known_until: int
+    """When it resets. Only a turn measures it, so an old figure must not block turns for ever."""
+
+
+@dataclass
+class Conversation:
+    """The aggregate: a session and its unsettled turns, oldest first."""
+
+    session: Session
+    turns: list[TurnRecord] = field(default_factory=list)
+    holders: list[str] = field(default_factory=list)
+    marked_for_deletion: bool = False
+    new_messages: list[ChatMessage] = field(default_factory=list)
+    """One whose id is taken adds its text to that message."""
+    new_revision: ActivationRevision | None = None
+    quota: AgentQuota | None = None
+    deletion: Literal["finalized", "superseded"] | None = None
+
+    @property
+    def open_turns(self) -> list[TurnRecord]:
+        return [turn for turn in self.turns if turn.phase != "settled"]
+
+    @property
+    def active_turn(self) -> TurnRecord | None:
+        return next((turn for turn in self.open_turns if turn.phase != "submitted"), None)
+
+    def open_turn(self, turn_id: str) -> TurnRecord | None:
+        return next((turn for turn in self.open_turns if turn.turn_id == turn_id), None)

@@ -1,0 +1,137 @@
+"""Sessions in SQLite."""
+
+import json
+import uuid
+
+from tutti.agents.journal import Artifact
+from tutti.core.change import Change, Event
+from tutti.core.errors import Refusal
+from tutti.sessions import holds
+from tutti.sessions.messages import RemoveJobs
+from tutti.sessions.model import (
+    ActivationRevision,
+    AgentQuota,
+    ChatMessage,
+    Conversation,
+    Session,
+    TurnRecord,
+    job_id,
+)
+from tutti.storage import ledger, outbox
+from tutti.storage.database import Reader, Transaction
+from tutti.storage.table import Table
+
+SESSIONS = Table("sessions", Session, lambda session: session.id)
+TURNS = Table("turns", TurnRecord, lambda turn: turn.turn_id)
+REVISIONS = Table("activation_revisions", ActivationRevision, lambda revision: revision.id)
+QUOTAS = Table("quotas", AgentQuota, lambda quota: quota.agent_target_id)
+
+OPEN = "phase != 'settled'"
+
+
+def not_found(id: str) -> Refusal:
+    return Refusal(
+        "workspace_agent_session_not_found",
+        f"There is no session {id!r}. Run `tutti session list`.",
+    )
+
+
+def require(reader: Reader, workspace_id: str, id: str) -> Session:
+    session = SESSIONS.get(reader, id)
+    if not session or session.workspace_id != workspace_id:
+        raise not_found(id)
+    return session
+
+
+def open_turns(reader: Reader, session_id: str) -> list[TurnRecord]:
+    return TURNS.select(reader, f"session_id = ? and {OPEN}", session_id)
+
+
+def load(reader: Reader, session: Session) -> Conversation:
+    return Conversation(
+        session=session,
+        turns=open_turns(reader, session.id),
+        holders=holds.holders(reader, session.id),
+        marked_for_deletion=holds.is_marked(reader, session.id),
+    )
+
+
+def save(tx: Transaction, conversation: Conversation) -> None:
+    session = conversation.session
+    written = [SESSIONS.put(tx, session), *(TURNS.put(tx, turn) for turn in conversation.turns)]
+    for message in conversation.new_messages:
+        _append(tx, message)
+    if conversation.new_revision:
+        REVISIONS.put(tx, conversation.new_revision)
+    if conversation.quota:
+        QUOTAS.put(tx, conversation.quota)
+    if conversation.deletion:
+        sql = "update deletions set status = ? where session_id = ? and status = 'admitted'"
+        tx.execute(sql, conversation.deletion, session.id)
+    if conversation.deletion == "finalized":
+        _delete(tx, session)
+    if any(written) or conversation.deletion:
+        payload = {"agentSessionId": session.id}
+        tx.events.append(Event("workspace.session.updated", session.workspace_id, payload))
+
+
+def messages(reader: Reader, session_id: str, after: int, limit: int) -> list[ChatMessage]:
+    rows = reader.rows(
+        "select sequence, text, detail from messages where session_id = ? and sequence > ? "
+        "order by sequence limit ?",
+        session_id,
+        after,
+        limit,
+    )
+    return [ChatMessage(sequence=row[0], text=row[1], **json.loads(row[2])) for row in rows]
+
+
+def artifact_of(reader: Reader, session_id: str, message_id: str) -> Artifact | None:
+    sql = "select json_extract(detail, '$.artifact') from messages where id = ? and session_id = ?"
+    found = reader.value(sql, message_id, session_id)
+    return Artifact.model_validate_json(found) if found else None
+
+
+def request_in_force(reader: Reader, session_id: str) -> str:
+    """What the user has said since Tutti last spoke in this session: a goal and its answers."""
+    said = reader.column(
+        """
+        with prose as (
+            select sequence, text, json_extract(detail, '$.role') as role from messages
+            where session_id = ? and json_extract(detail, '$.kind') = 'text'
+        )
+        select text from prose where role = 'user'
+        and sequence > (select coalesce(max(sequence), 0) from prose where role = 'tutti')
+        order by sequence
+        """,
+        session_id,
+    )
+    return "\n\n".join(said)
+
+
+def job_ids(reader: Reader, session_id: str) -> list[str]:
+    turns = TURNS.select(reader, "session_id = ?", session_id)
+    return [job_id(turn.turn_id, n + 1) for turn in turns for n in range(turn.jobs)]
+
+
+def _append(tx: Transaction, message: ChatMessage) -> None:
+    tx.execute(
+        "insert into messages (id, session_id, text, detail) values (?, ?, ?, ?) on conflict "
+        "do update set text = text || excluded.text, detail = json_patch(excluded.detail, detail)",
+        message.id,
+        message.agent_session_id,
+        message.text,
+        message.model_dump_json(exclude={"sequence", "text"}, exclude_none=True),
+    )
+
+
+def _delete(tx: Transaction, session: Session) -> None:
+    change = Change(tx.now)
+    change.emit(RemoveJobs(session.id, str(uuid.uuid4()), job_ids(tx, session.id)))
+    outbox.apply(tx, change)
+    if session.tutti_mode_activation:
+        REVISIONS.delete(tx, "activation_id = ?", session.tutti_mode_activation.id)
+    tx.execute("delete from messages where session_id = ?", session.id)
+    TURNS.delete(tx, "session_id = ?", session.id)
+    SESSIONS.delete(tx, "id = ?", session.id)
+    ledger.forget(tx, session.id)

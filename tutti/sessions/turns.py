@@ -1,0 +1,244 @@
+"""Rules of a turn's life, from the queue through its jobs to its outcome."""
+
+from typing import Literal
+
+from tutti.agents.interface import ConversationOpened, Quota, TurnEnd, Usage
+from tutti.agents.journal import Asked, GuidanceTaken, Letter, MessageKind, Said
+from tutti.core.change import Change
+from tutti.core.ids import derived_id
+from tutti.sessions.messages import (
+    JobEnded,
+    Journaled,
+    PostLetter,
+    RetryProvider,
+    RunJob,
+    TurnSettled,
+)
+from tutti.sessions.model import (
+    AgentQuota,
+    ChatMessage,
+    Conversation,
+    OpenQuestion,
+    Origin,
+    ProviderWait,
+    Spending,
+    TurnOutcome,
+    TurnRecord,
+)
+
+SUMMARY_LENGTH = 4000
+RETRY_SECONDS = 15 * 60
+"""For a provider that names no time to come back, and for a login that may have been renewed."""
+
+
+def receptive(session_id: str) -> str:
+    """Signalled while the session has no open turn."""
+    return f"idle:{session_id}"
+
+
+def queue(
+    conversation: Conversation, submit_id: str, text: str, origin: Origin, change: Change
+) -> TurnRecord:
+    session = conversation.session
+    turn = TurnRecord(
+        turn_id=derived_id("turn", session.id, submit_id, change.now),
+        agent_session_id=session.id,
+        client_submit_id=submit_id,
+        origin=origin,
+        prompt=text,
+        snapshot=session.mode,
+    )
+    conversation.turns.append(turn)
+    session.latest_turn_id = turn.turn_id
+    return turn
+
+
+def advance(conversation: Conversation, change: Change) -> None:
+    """Start the next turn if none is active."""
+    turn = conversation.active_turn
+    if turn and turn.phase != "settling":
+        turn.phase = "waiting" if turn.questions or turn.provider_wait else "running"
+    elif not conversation.open_turns:
+        change.signal(receptive(conversation.session.id))
+    elif not turn:
+        conversation.open_turns[0].started_at_unix_ms = change.now
+        start_job(conversation, conversation.open_turns[0], change)
+
+
+def start_job(conversation: Conversation, turn: TurnRecord, change: Change) -> None:
+    if turn.provider_wait:
+        change.cancel(RetryProvider(turn.agent_session_id, turn.job_id))
+    turn.phase, turn.provider_wait = "running", None
+    turn.jobs, turn.journal_offset = turn.jobs + 1, 0
+    change.emit(_job(turn))
+    for letter in turn.untaken_guidance:
+        change.emit(PostLetter(turn.agent_session_id, turn.job_id, letter))
+
+
+def cancel(conversation: Conversation, turn: TurnRecord, change: Change) -> None:
+    if turn.phase == "submitted" or turn.provider_wait:
+        change.cancel(RetryProvider(turn.agent_session_id, turn.job_id))
+        settle(conversation, turn, "canceled", None, change)
+    else:
+        turn.phase, turn.questions = "settling", []
+        change.interrupt(_job(turn))
+
+
+def post(
+    conversation: Conversation, turn: TurnRecord, text: str, question_id: str | None, change: Change
+) -> Letter:
+    turn.letters += 1
+    letter = Letter(number=turn.letters, text=text, question_id=question_id)
+    change.emit(PostLetter(conversation.session.id, turn.job_id, letter))
+    return letter
+
+
+def say(
+    conversation: Conversation,
+    turn: TurnRecord,
+    role: Literal["user", "tutti"],
+    text: str,
+    change: Change,
+    *,
+    key: str,
+    kind: MessageKind = "text",
+) -> None:
+    conversation.new_messages.append(
+        ChatMessage(
+            id=f"{turn.turn_id}:{key}",
+            agent_session_id=turn.agent_session_id,
+            turn_id=turn.turn_id,
+            role=role,
+            kind=kind,
+            text=text,
+            created_at_unix_ms=change.now,
+        )
+    )
+
+
+def journaled(conversation: Conversation, page: Journaled, change: Change) -> None:
+    session, turn = conversation.session, conversation.open_turn(page.turn_id)
+    assert turn, "a job's lease ends with its turn"
+    turn.journal_offset = page.offset
+    for entry in page.entries:
+        match entry:
+            case ConversationOpened():
+                session.conversation_id = entry.conversation_id
+            case Said():
+                _record(conversation, turn, entry, change)
+            case Usage():
+                _spend(conversation, turn, entry)
+            case Quota():
+                conversation.quota = AgentQuota(
+                    agent_target_id=session.agent_target_id,
+                    remaining_percent=entry.remaining_percent,
+                    known_until=entry.resets_at_unix_ms or change.now + RETRY_SECONDS * 1000,
+                )
+            case Asked(question_id=id, question=question) if turn.phase != "settling":
+                asked = OpenQuestion(question_id=id, asked_at_unix_ms=change.now, **dict(question))
+                turn.questions.append(asked)
+                say(conversation, turn, "tutti", question.title, change, key=id, kind="notice")
+            case GuidanceTaken():
+                left = [each for each in turn.untaken_guidance if each.number != entry.number]
+                turn.untaken_guidance = left
+
+
+def job_ended(conversation: Conversation, report: JobEnded, change: Change) -> None:
+    turn, outcome = conversation.open_turn(report.turn_id), report.outcome
+    assert turn, "a job's lease ends with its turn"
+    turn.worked_seconds += outcome.worked_seconds
+    turn.questions = []
+    end = TurnEnd.model_validate({"status": "failed"} | outcome.result)
+    if outcome.status == "failed" and turn.phase == "settling":
+        settle(conversation, turn, "canceled", None, change)
+    elif outcome.status == "failed" and end.trouble in ("usage_limit", "login"):
+        detail = f"{outcome.error} {report.login_hint if end.trouble == 'login' else ''}".strip()
+        # A reset in the past would make the turn spin against the provider.
+        until = max(end.resets_at_unix_ms or change.now + RETRY_SECONDS * 1000, change.now + 1000)
+        turn.provider_wait = ProviderWait(
+            reason=end.trouble, detail=detail, since_unix_ms=change.now, until_unix_ms=until
+        )
+        retry = RetryProvider(turn.agent_session_id, turn.job_id)
+        change.emit(retry, after=(until - change.now) / 1000)
+        say(conversation, turn, "tutti", detail, change, key=f"wait:{turn.jobs}", kind="notice")
+    elif outcome.status == "timed_out":
+        settle(conversation, turn, "canceled", outcome.error, change, timed_out=True)
+    else:
+        settle(conversation, turn, outcome.status, outcome.error or None, change)
+
+
+def retry_provider(conversation: Conversation, timer: RetryProvider, change: Change) -> None:
+    turn = conversation.active_turn
+    if turn and turn.provider_wait and turn.job_id == timer.after_job_id:
+        start_job(conversation, turn, change)
+
+
+def settle(
+    conversation: Conversation,
+    turn: TurnRecord,
+    outcome: TurnOutcome,
+    error: str | None,
+    change: Change,
+    *,
+    timed_out: bool = False,
+) -> None:
+    turn.phase, turn.outcome, turn.error = "settled", outcome, error
+    turn.settled_at_unix_ms, turn.provider_wait, turn.prompt = change.now, None, ""
+    if error:
+        say(conversation, turn, "tutti", error, change, key="error", kind="notice")
+    if turn.untaken_guidance:
+        _pass_on_guidance(conversation, turn, change)
+    for holder in conversation.holders:
+        change.emit(
+            TurnSettled(
+                holder=holder,
+                session_id=turn.agent_session_id,
+                turn_id=turn.turn_id,
+                submit_id=turn.client_submit_id,
+                origin=turn.origin,
+                outcome=outcome,
+                error=error,
+                timed_out=timed_out,
+                summary=turn.summary,
+                usage=turn.usage,
+                report=turn.report,
+            )
+        )
+
+
+def _pass_on_guidance(conversation: Conversation, turn: TurnRecord, change: Change) -> None:
+    text = "\n\n".join(letter.text for letter in turn.untaken_guidance)
+    turn.untaken_guidance = []
+    if conversation.session.role == "source" and turn.outcome != "canceled":
+        queue(conversation, f"guidance:{turn.turn_id}", text, "user", change)
+    else:
+        notice = "The turn ended before the agent read the last guidance."
+        say(conversation, turn, "tutti", notice, change, key="unread", kind="notice")
+
+
+def _job(turn: TurnRecord) -> RunJob:
+    return RunJob(turn.agent_session_id, turn.turn_id, turn.job_id)
+
+
+def _record(conversation: Conversation, turn: TurnRecord, entry: Said, change: Change) -> None:
+    message = ChatMessage(
+        id=f"{turn.job_id}:{entry.number}",
+        agent_session_id=turn.agent_session_id,
+        turn_id=turn.turn_id,
+        role="assistant",
+        created_at_unix_ms=change.now,
+        **entry.model_dump(exclude={"type", "number"}),
+    )
+    conversation.new_messages.append(message)
+    if entry.kind == "text":
+        so_far = turn.summary if turn.summary_message == message.id else ""
+        turn.summary, turn.summary_message = (so_far + entry.text)[:SUMMARY_LENGTH], message.id
+
+
+def _spend(conversation: Conversation, turn: TurnRecord, usage: Usage) -> None:
+    session, spent = conversation.session, Spending.model_validate(usage.model_dump())
+    if usage.cost_is_cumulative and usage.cost_usd is not None:
+        restarted = usage.cost_usd < session.conversation_cost_usd
+        spent.cost_usd = usage.cost_usd - (0 if restarted else session.conversation_cost_usd)
+        session.conversation_cost_usd = usage.cost_usd
+    turn.usage = Spending.total(turn.usage, spent)

@@ -1,0 +1,48 @@
+"""The folders that Tutti works on."""
+
+from pathlib import Path
+
+from tutti.agents.catalog import Place
+from tutti.core.errors import Refusal
+from tutti.core.ids import derived_id
+from tutti.core.model import Model
+from tutti.core.paths import search_path_without_virtualenv
+from tutti.storage.database import Database, Reader
+from tutti.storage.table import Table
+
+
+class Workspace(Model):
+    id: str
+    name: str
+    path: str
+    search_path: str = ""
+    """The `PATH` of the last operator command here."""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.path, self.search_path or search_path_without_virtualenv())
+
+
+WORKSPACES = Table("workspaces", Workspace, lambda workspace: workspace.id)
+
+
+def register(db: Database, path: str, name: str = "", search_path: str = "") -> Workspace:
+    try:
+        folder = Path(path).resolve(strict=True)
+    except (OSError, ValueError):
+        folder = None
+    if not (folder and Path(path).is_absolute() and folder.is_dir()):
+        raise Refusal("malformed_request", f"path must be the absolute path of a folder: {path!r}")
+    id = derived_id("workspace", str(folder))
+    with db.write() as tx:
+        workspace = WORKSPACES.get(tx, id) or Workspace(id=id, name=folder.name, path=str(folder))
+        workspace.name = name or workspace.name
+        workspace.search_path = search_path or workspace.search_path
+        WORKSPACES.put(tx, workspace)
+    return workspace
+
+
+def require(reader: Reader, id: str) -> Workspace:
+    if workspace := WORKSPACES.get(reader, id):
+        return workspace
+    raise Refusal("workspace_not_found", f"There is no workspace {id!r}. List /v1/workspaces.")

@@ -1,0 +1,148 @@
+"""One write connection, shared by all, and a pool of read connections."""
+
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlite_utils
+
+from tutti.core.change import Event
+from tutti.core.clock import Clock
+from tutti.core.errors import Refusal
+from tutti.storage.migrations import migrations
+
+
+class Reader:
+    """A consistent view of the database."""
+
+    def __init__(self, connection: sqlite3.Connection, now: int) -> None:
+        self._connection = connection
+        self.now = now
+        self.bodies: dict[tuple[str, str], str] = {}
+        """Documents as they were read, so that writing back an unchanged one costs nothing."""
+
+    def rows(self, sql: str, *params: Any) -> list[sqlite3.Row]:
+        return self._connection.execute(sql, params).fetchall()
+
+    def column(self, sql: str, *params: Any) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *params)]
+
+    def value(self, sql: str, *params: Any) -> Any:
+        return next(iter(self.column(sql, *params)), None)
+
+
+class Transaction(Reader):
+    def __init__(self, connection: sqlite3.Connection, now: int) -> None:
+        super().__init__(connection, now)
+        self.events: list[Event] = []
+        self.outbox_changed = False
+
+    def execute(self, sql: str, *params: Any) -> int:
+        """Returns the number of rows changed."""
+        return self._connection.execute(sql, params).rowcount
+
+
+class Database:
+    def __init__(self, path: Path, clock: Clock | None = None) -> None:
+        self.path = path
+        self.clock = clock or Clock()
+        self.after_commit: list[Callable[[Transaction], None]] = []
+        self.write_error: str | None = None
+        """Why writes fail, for as long as they do."""
+        self._readers: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._committed = threading.Condition()
+        self._commits = 0
+        try:
+            self._writer = self._connect()
+            self._migrate()
+        except sqlite3.DatabaseError as error:
+            raise Refusal(
+                "workspace_operation_failed",
+                f"Cannot open {path}: {error}. If it is damaged, run `tutti restore` with a "
+                "backup and an empty state folder.",
+            ) from error
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self._lock:
+            tx = Transaction(self._writer, self.clock.now())
+            changes = self._writer.total_changes
+            try:
+                self._writer.execute("begin immediate")
+                yield tx
+                self._commit()
+            except sqlite3.OperationalError as error:
+                self.write_error = str(error)
+                raise
+            finally:
+                self._writer.rollback()
+            if self._writer.total_changes != changes:
+                self.write_error = None
+        with self._committed:
+            self._commits += 1
+            self._committed.notify_all()
+        for listener in self.after_commit:
+            listener(tx)
+
+    def wait_for(self, condition: Callable[[Reader], object], seconds: float) -> None:
+        """Block until a commit makes the condition hold, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            seen = self._commits
+            with self.read() as reader:
+                if condition(reader):
+                    return
+            with self._committed:
+                if self._commits == seen:
+                    self._committed.wait(left)
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        try:
+            connection = self._readers.get_nowait()
+        except queue.Empty:
+            connection = self._connect()
+            connection.execute("pragma query_only = on")
+        try:
+            connection.execute("begin")
+            yield Reader(connection, self.clock.now())
+        finally:
+            connection.rollback()
+            self._readers.put(connection)
+
+    def close(self) -> None:
+        while not self._readers.empty():
+            self._readers.get().close()
+        with self._lock:
+            self._writer.close()
+
+    def _commit(self) -> None:
+        self._writer.commit()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        connection.row_factory = sqlite3.Row
+        return connection
+
+    def _migrate(self) -> None:
+        db = sqlite_utils.Database(self._writer, execute_plugins=False)
+        known = {each.name for each in migrations.pending(sqlite_utils.Database(memory=True))}
+        if unknown := {each.name for each in migrations.applied(db)} - known:
+            raise Refusal(
+                "workspace_operation_failed",
+                f"{self.path} was written by a newer Tutti ({', '.join(sorted(unknown))}). "
+                "Upgrade Tutti, or point TUTTI_STATE_DIR at another folder.",
+            )
+        self._writer.execute("pragma journal_mode = wal")
+        self._writer.execute("pragma synchronous = full")
+        migrations.apply(db)
+
+
+def placeholders(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
