@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -19,6 +20,7 @@ class Turn:
     def __init__(self, call, request, bin_folder):
         self.token = uuid.uuid4().hex
         self.job_id = uuid.uuid4().hex
+        self.greeting = f"{self.token} {self.job_id} 200"
         self.events = []
         env = {"PATH": f"{bin_folder}:{os.defpath}", "TUTTI_TOKEN": self.token}
         self.process = subprocess.Popen(
@@ -97,15 +99,27 @@ class Conversation:
         self.bin.mkdir()
         self._turns = []
 
+    def install_tutti(self, url):
+        """A command that prints the turn's `greeting` if it has its environment and loopback."""
+        program = (
+            "import os, urllib.request as web; print(os.environ['TUTTI_TOKEN'], "
+            f"os.environ['TUTTI_JOB_ID'], web.urlopen('{url}/v1/models').status)"
+        )
+        (self.bin / "tutti").write_text(f"#!/bin/sh\n{shlex.join([sys.executable, '-c', program])}")
+        (self.bin / "tutti").chmod(0o755)
+
+    def files(self):
+        return sorted(path.name for path in self.cwd.iterdir())
+
     def options(self):
         return AgentOptions.model_validate(self._start("options", prompt="").wait_for("end"))
 
     def turn(self, prompt="Go on.", mode="", model="", effort="", **fields):
         opened = [event for turn in self._turns for event in turn.all("conversation")]
+        fields.setdefault("conversation_id", opened[-1]["conversation_id"] if opened else None)
         return self._start(
             "run",
             prompt=prompt,
-            conversation_id=opened[-1]["conversation_id"] if opened else None,
             settings=Settings(permission_mode_id=mode, model=model, reasoning_effort=effort),
             **fields,
         )

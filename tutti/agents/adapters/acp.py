@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -19,22 +20,23 @@ from tutti.agents.adapters.common import (
     MCP_SERVER,
     Failure,
     Trouble,
+    afresh,
     alongside,
     as_text,
+    bearer_token,
     http_trouble,
     ids,
     require_available,
     require_choice,
     settle,
 )
+from tutti.agents.adapters.modes import FULL_ACCESS, READ_ONLY, SUPERVISED, effective
 from tutti.agents.interface import (
     AgentOptions,
     Choice,
     ConversationOpened,
     Host,
-    PermissionMode,
     Settings,
-    Text,
     TurnEnd,
     TurnRequest,
     Usage,
@@ -43,29 +45,7 @@ from tutti.core.config import AgentConfig
 
 T = TypeVar("T")
 
-MODES = [
-    PermissionMode(
-        id="read-only",
-        label="Read only",
-        description="The agent's requests to edit or to run commands are refused.",
-        semantic="read-only",
-    ),
-    PermissionMode(
-        id="supervised",
-        label="Supervised",
-        description="The agent's permission requests wait for you.",
-        semantic="ask",
-    ),
-    PermissionMode(
-        id="full-access",
-        label="Full access",
-        description="The agent's permission requests are all allowed.",
-        semantic="full-access",
-    ),
-]
-DEFAULT_MODE = "supervised"
-
-FORGOTTEN = "This agent cannot resume a conversation, so this turn starts without the earlier ones."
+MODES = [READ_ONLY, SUPERVISED, FULL_ACCESS]
 
 _MODEL, _EFFORT = "model", "thought_level"
 _AUTH_REQUIRED = acp.RequestError.auth_required().code
@@ -80,26 +60,26 @@ async def options(agent: AgentConfig, cwd: str) -> AgentOptions:
             reasoning_efforts=session.choices(_EFFORT),
             defaults=Settings(
                 model=session.current(_MODEL),
-                permission_mode_id=DEFAULT_MODE,
+                permission_mode_id=SUPERVISED.id,
                 reasoning_effort=session.current(_EFFORT),
             ),
         )
 
-    return await _with_agent(agent, cwd, DEFAULT_MODE, read)
+    return await _with_agent(agent, cwd, SUPERVISED.id, read)
 
 
 async def run(request: TurnRequest, host: Host) -> TurnEnd:
-    async def turn() -> TurnEnd:
-        mode = request.settings.permission_mode_id or DEFAULT_MODE
-        require_choice(request.agent, "permission mode", mode, [known.id for known in MODES])
-        return await _with_agent(
-            request.agent,
-            request.cwd,
-            "read-only" if request.read_only else mode,
-            lambda session: _converse(session, request, host),
-        )
+    return await settle(_turn, request, host)
 
-    return await settle(turn(), host)
+
+async def _turn(request: TurnRequest, host: Host) -> TurnEnd:
+    require_choice(
+        request.agent, "permission mode", request.settings.permission_mode_id, ids(MODES)
+    )
+    mode = effective(request, SUPERVISED)
+    return await _with_agent(
+        request.agent, request.cwd, mode, lambda session: _converse(session, request, host)
+    )
 
 
 @dataclass
@@ -115,8 +95,7 @@ class _Session:
         can = hello.agent_capabilities or schema.AgentCapabilities()
         servers: list[Any] = []
         if mcp_url and can.mcp_capabilities and can.mcp_capabilities.http:
-            bearer = f"Bearer {os.environ.get('TUTTI_TOKEN', '')}"
-            headers = [schema.HttpHeader(name="Authorization", value=bearer)]
+            headers = [schema.HttpHeader(name="Authorization", value=bearer_token())]
             servers = [
                 schema.HttpMcpServer(type="http", name=MCP_SERVER, url=mcp_url, headers=headers)
             ]
@@ -166,10 +145,8 @@ async def _converse(session: _Session, request: TurnRequest, host: Host) -> Turn
     # The efforts on offer depend on the model, so that comes first.
     await session.choose(_MODEL, "model", request.settings.model)
     await session.choose(_EFFORT, "reasoning effort", request.settings.reasoning_effort)
-    context = request.host_context
     if request.conversation_id not in (None, session.id):
-        host.emit(Text(type="thought", text=FORGOTTEN))
-        context = f"{context}\n\n{FORGOTTEN}".strip()
+        request = afresh(request, host)
     session.client.host = host
 
     async def interrupt() -> None:
@@ -178,7 +155,7 @@ async def _converse(session: _Session, request: TurnRequest, host: Host) -> Turn
 
     prompt = request.prompt
     while not host.canceled.is_set():
-        texts = [context, prompt] if context else [prompt]
+        texts = [request.host_context, prompt] if request.host_context else [prompt]
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=text) for text in texts]
         reply = await alongside(session.connection.prompt(session.id, blocks), interrupt())
         if reply.usage or session.client.cost_usd:
@@ -205,13 +182,16 @@ def _usage(tokens: schema.Usage | None, cost_usd: float | None) -> Usage:
     )
 
 
-def _environment(agent: AgentConfig, mode: str) -> dict[str, str]:
-    environment = dict(os.environ)
-    if Path(agent.command[0]).name == "opencode" and mode != "full-access":
-        # Left to itself OpenCode asks for nothing, and a mode would have nothing to answer.
-        environment["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask", "bash": "ask"})
-        # And at a refusal it would end the turn as if it had finished.
-        config = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
+def _opencode_environment(mode: str) -> dict[str, str]:
+    # A sub-agent's permission request never reaches us, and the turn would wait for ever.
+    rules = {"task": "deny"}
+    if mode != FULL_ACCESS.id:
+        # Left to itself OpenCode asks for neither, and a mode would have nothing to answer.
+        rules |= {"edit": "ask", "bash": "ask"}
+    environment = {"OPENCODE_PERMISSION": json.dumps(rules)}
+    with suppress(json.JSONDecodeError):  # It also takes comments; leave such a value be.
+        config = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        # Or at a refusal it would end the turn as if it had finished.
         config.setdefault("experimental", {})["continue_loop_on_deny"] = True
         environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
     return environment
@@ -222,12 +202,15 @@ async def _with_agent(
 ) -> T:
     require_available(agent)
     client = Client(mode)
+    environment = dict(os.environ)
+    if Path(agent.command[0]).name == "opencode":
+        environment |= _opencode_environment(mode)
     try:
         async with acp.spawn_agent_process(
             cast(acp.Client, client),
             *agent.command,
             cwd=cwd,
-            env=_environment(agent, mode),
+            env=environment,
             transport_kwargs={"stderr": None},
             use_unstable_protocol=True,
         ) as (connection, process):

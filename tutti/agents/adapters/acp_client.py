@@ -8,6 +8,7 @@ from typing import Any
 from acp import schema
 
 from tutti.agents.adapters.common import MCP_SERVER, as_text, permitted
+from tutti.agents.adapters.modes import FULL_ACCESS, READ_ONLY
 from tutti.agents.interface import Host, Text, ToolEnded, ToolStarted
 
 # ACP does not say which server a tool belongs to, so agents put that in the title.
@@ -55,7 +56,7 @@ def _content_text(content: object) -> str:
 class Client:
     """Silent until it has a host, so that a replayed history is not reported again."""
 
-    def __init__(self, mode: str = "read-only") -> None:
+    def __init__(self, mode: str) -> None:
         self.host: Host | None = None
         self.cost_usd: float | None = None
         self._mode = mode
@@ -96,9 +97,9 @@ class Client:
         )
 
     async def _allows(self, call: _Call) -> bool:
-        if call.is_tuttis or self._mode == "full-access":
+        if call.is_tuttis or self._mode == FULL_ACCESS.id:
             return True
-        if self._mode == "read-only" or not self.host:
+        if self._mode == READ_ONLY.id or not self.host:
             return call.kind in _READING
         async with self._asking:
             return await permitted(self.host, call.title or "Use a tool", call.input or call.output)

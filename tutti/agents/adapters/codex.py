@@ -1,21 +1,19 @@
 """Codex, through the app server of its SDK."""
 
 import asyncio
-import os
 from contextlib import suppress
 
 from openai_codex.errors import JsonRpcError
 
 from tutti.agents.adapters.codex_server import Server, started
+from tutti.agents.adapters.codex_settings import read_options, thread_settings
 from tutti.agents.adapters.common import (
     CANCELED,
     COMPLETED,
-    MCP_SERVER,
     Failure,
     Trouble,
     alongside,
     as_text,
-    every_effort,
     http_trouble,
     permitted,
     require_supported,
@@ -23,13 +21,10 @@ from tutti.agents.adapters.common import (
 )
 from tutti.agents.interface import (
     AgentOptions,
-    Choice,
     ConversationOpened,
     Host,
-    PermissionMode,
     Question,
     Quota,
-    Settings,
     Text,
     ToolEnded,
     ToolStarted,
@@ -40,41 +35,6 @@ from tutti.agents.interface import (
 from tutti.core.config import AgentConfig
 from tutti.core.model import Json
 
-MODES = [
-    PermissionMode(
-        id="read-only",
-        label="Read only",
-        description="Commands run in a sandbox that can write nothing.",
-        semantic="read-only",
-    ),
-    PermissionMode(
-        id="supervised",
-        label="Supervised",
-        description="Asks before edits, and before commands that are not known to be safe.",
-        semantic="ask",
-    ),
-    PermissionMode(
-        id="auto",
-        label="Auto",
-        description="Never asks. A sandbox keeps writes to the working and temporary folders.",
-        semantic="auto",
-    ),
-    PermissionMode(
-        id="full-access",
-        label="Full access",
-        description="Never asks, and has no sandbox.",
-        semantic="full-access",
-    ),
-]
-
-# Sandbox and approval policy, by mode.
-_POLICIES = {
-    "read-only": ("read-only", "never"),
-    "supervised": ("workspace-write", "untrusted"),
-    "auto": ("workspace-write", "never"),
-    "full-access": ("danger-full-access", "never"),
-}
-
 _TROUBLES: dict[str, Trouble] = {
     "usageLimitExceeded": "usage_limit",
     "rateLimitExceeded": "usage_limit",
@@ -84,87 +44,16 @@ _TROUBLES: dict[str, Trouble] = {
 
 async def options(agent: AgentConfig, cwd: str) -> AgentOptions:
     async with started(agent, cwd) as server:
-        return await _options(server, cwd)
+        return await read_options(server, cwd)
 
 
 async def run(request: TurnRequest, host: Host) -> TurnEnd:
-    async def turn() -> TurnEnd:
-        async with started(request.agent, request.cwd) as server:
-            return await _Turn(server, request, host).run()
-
-    return await settle(turn(), host)
+    return await settle(_turn, request, host)
 
 
-async def _options(server: Server, cwd: str) -> AgentOptions:
-    config = (await server.call("config/read", cwd=cwd))["config"]
-    listed = (await server.call("model/list", limit=1000))["data"]
-    rules = (await server.call("configRequirements/read"))["requirements"] or {}
-    models = [
-        Choice(id=model["model"], label=model["displayName"], description=model["description"])
-        for model in listed
-    ]
-    efforts = {
-        model["model"]: [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
-        for model in listed
-    }
-    default = config.get("model") or next((m["model"] for m in listed if m["isDefault"]), "")
-    if default and default not in efforts:
-        models.insert(0, Choice(id=default, label=default, description="From config.toml."))
-    modes = [mode for mode in MODES if _allowed(mode.id, rules)]
-    return AgentOptions(
-        models=models,
-        permission_modes=modes,
-        reasoning_efforts=every_effort(efforts),
-        efforts_by_model=efforts,
-        defaults=Settings(
-            model=default,
-            permission_mode_id="auto" if _allowed("auto", rules) else "supervised",
-            reasoning_effort=config.get("model_reasoning_effort") or "",
-        ),
-    )
-
-
-def _allowed(mode: str, rules: Json) -> bool:
-    """Whether the organisation's policy lets Codex run in this mode."""
-    sandbox, approval = _POLICIES[mode]
-    sandboxes = rules.get("allowedSandboxModes") or [sandbox]
-    approvals = rules.get("allowedApprovalPolicies") or [approval]
-    return sandbox in sandboxes and approval in approvals
-
-
-def _thread_settings(request: TurnRequest, mode: str) -> Json:
-    sandbox, approval = _POLICIES["read-only" if request.read_only else mode]
-    config: Json = {
-        # The user's filters would strip the turn's token, and a login shell would reset PATH.
-        "shell_environment_policy.inherit": "all",
-        "shell_environment_policy.ignore_default_excludes": True,
-        "shell_environment_policy.exclude": [],
-        "shell_environment_policy.include_only": [],
-        "shell_environment_policy.set.PATH": os.environ.get("PATH", os.defpath),
-        "allow_login_shell": False,
-        # The sandbox has no switch for loopback alone, and `tutti` must reach the daemon.
-        "sandbox_workspace_write.network_access": True,
-    }
-    if request.mcp_url:
-        config[f"mcp_servers.{MCP_SERVER}"] = {
-            "url": request.mcp_url,
-            "bearer_token_env_var": "TUTTI_TOKEN",
-            "default_tools_approval_mode": "approve",
-            "omit_tools_from": ["deferred"],
-            "required": True,
-        }
-    settings = {
-        "cwd": request.cwd,
-        "model": request.settings.model or None,
-        "approvalPolicy": approval,
-        "approvalsReviewer": "user",
-        "config": config,
-    }
-    if sandbox == "read-only" and not request.read_only:
-        config["permissions.tutti"] = {"extends": ":read-only", "network": {"enabled": True}}
-        config["default_permissions"] = "tutti"
-        return settings | {"permissions": "tutti"}
-    return settings | {"sandbox": sandbox}
+async def _turn(request: TurnRequest, host: Host) -> TurnEnd:
+    async with started(request.agent, request.cwd) as server:
+        return await _Turn(server, request, host).run()
 
 
 def _input(text: str) -> list[Json]:
@@ -193,7 +82,8 @@ def _tool_call(item: Json) -> tuple[str, str, str] | None:
 
 def _trouble(info: str | Json | None) -> Trouble:
     if isinstance(info, dict):
-        return http_trouble(next(iter(info.values())).get("httpStatusCode"))
+        (details,) = info.values()
+        return http_trouble(details.get("httpStatusCode"))
     return _TROUBLES.get(info or "", "model_error")
 
 
@@ -239,10 +129,10 @@ class _Turn:
 
     async def _open(self) -> None:
         request, call = self._request, self._server.call
-        offered = await _options(self._server, request.cwd)
+        offered = await read_options(self._server, request.cwd)
         require_supported(request.agent, request.settings, offered)
         mode = request.settings.permission_mode_id or offered.defaults.permission_mode_id
-        settings = _thread_settings(request, mode)
+        settings = thread_settings(request, mode)
         if request.conversation_id:
             opened = await call(
                 "thread/resume", threadId=request.conversation_id, excludeTurns=True, **settings
@@ -270,11 +160,14 @@ class _Turn:
                     return dict(params["turn"])
             elif params.get("turnId") == self._turn_id:
                 self._report(method, params)
+            elif method == "thread/tokenUsage/updated" and params["threadId"] == self._thread_id:
+                self._total_tokens = params["tokenUsage"]["total"]["totalTokens"]  # Earlier turns.
 
     def _report(self, method: str, params: Json) -> None:
         match method:
             case "item/agentMessage/delta":
-                self._say(params["itemId"], params["delta"])
+                self._streamed.add(params["itemId"])
+                self._host.emit(Text(text=params["delta"]))
             case "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta":
                 self._host.emit(Text(type="thought", text=params["delta"]))
             case "item/started" if call := _tool_call(params["item"]):
@@ -286,13 +179,9 @@ class _Turn:
             case "thread/tokenUsage/updated":
                 self._report_usage(params["tokenUsage"])
 
-    def _say(self, item_id: str, text: str) -> None:
-        self._streamed.add(item_id)
-        self._host.emit(Text(text=text))
-
     def _report_item(self, item: Json) -> None:
         if item["type"] == "agentMessage" and item["id"] not in self._streamed:
-            self._say(item["id"], item["text"])
+            self._host.emit(Text(text=item["text"]))
         elif call := _tool_call(item):
             self._open_inputs.pop(item["id"], None)
             ok = item.get("status", "completed") == "completed"
@@ -359,16 +248,16 @@ class _Turn:
     async def _steer(self) -> None:
         while True:
             text = await self._host.next_guidance()
+            self._late_guidance.append(text)
             async with self._steering:
-                try:
+                with suppress(JsonRpcError):  # The turn has ended, so the text starts another.
                     await self._server.call(
                         "turn/steer",
                         threadId=self._thread_id,
                         expectedTurnId=self._turn_id,
                         input=_input(text),
                     )
-                except JsonRpcError:
-                    self._late_guidance.append(text)
+                    self._late_guidance.remove(text)
 
     async def _interrupt(self) -> None:
         await self._host.canceled.wait()

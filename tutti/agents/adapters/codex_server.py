@@ -1,8 +1,6 @@
 """The Codex SDK's client, made fit for asyncio."""
 
 import asyncio
-import os
-import shutil
 import sys
 import threading
 from collections.abc import AsyncIterator
@@ -12,8 +10,7 @@ from typing import Any
 from openai_codex.client import CodexClient, CodexConfig
 from openai_codex.errors import CodexError, JsonRpcError
 
-from tutti.agents import providers
-from tutti.agents.adapters.common import Failure, require_available
+from tutti.agents.adapters.common import Failure, Forgotten, program_path, require_available
 from tutti.core.config import AgentConfig
 from tutti.core.errors import Refusal
 from tutti.core.model import Json
@@ -66,14 +63,14 @@ class Server(CodexClient):
 @asynccontextmanager
 async def started(agent: AgentConfig, cwd: str) -> AsyncIterator[Server]:
     require_available(agent)
-    program = providers.program(agent)
-    binary = os.path.abspath(shutil.which(program) or program) if program else None
-    server = Server(CodexConfig(codex_bin=binary, cwd=cwd, client_name="tutti"))
+    server = Server(CodexConfig(codex_bin=program_path(agent), cwd=cwd, client_name="tutti"))
     try:
         server.start()
         await asyncio.to_thread(server.initialize)
         yield server
     except JsonRpcError as error:
+        if error.message.startswith("no rollout found"):
+            raise Forgotten from error
         raise Refusal(
             "agent_unavailable",
             f"Codex refused: {error.message.rstrip('.')}. "

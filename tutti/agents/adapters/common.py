@@ -3,11 +3,21 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Coroutine
+import shutil
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Literal, TypeVar
 
 from tutti.agents import providers
-from tutti.agents.interface import AgentOptions, Choice, Host, Question, Settings, TurnEnd
+from tutti.agents.interface import (
+    AgentOptions,
+    Choice,
+    Host,
+    Question,
+    Settings,
+    Text,
+    TurnEnd,
+    TurnRequest,
+)
 from tutti.core.config import AgentConfig
 from tutti.core.errors import Refusal
 
@@ -17,6 +27,11 @@ Trouble = Literal["usage_limit", "login", "died", "model_error"]
 MCP_SERVER = "tutti"
 COMPLETED = TurnEnd(status="completed")
 CANCELED = TurnEnd(status="canceled")
+FORGOTTEN = "The agent cannot resume its conversation, so this turn starts without earlier ones."
+
+
+class Forgotten(Exception):
+    """The agent has no record of the conversation: it was pruned, or never reached the disk."""
 
 
 class Failure(Refusal):
@@ -48,10 +63,21 @@ def http_trouble(status: int | None) -> Trouble:
     return "usage_limit" if status == 429 else "model_error"
 
 
-async def settle(turn: Awaitable[TurnEnd], host: Host) -> TurnEnd:
+def afresh(request: TurnRequest, host: Host) -> TurnRequest:
+    """The same turn in a new conversation, of which both the person and the model are told."""
+    host.emit(Text(type="thought", text=FORGOTTEN))
+    context = f"{request.host_context}\n\n{FORGOTTEN}".strip()
+    return request.model_copy(update={"conversation_id": None, "host_context": context})
+
+
+async def settle(
+    turn: Callable[[TurnRequest, Host], Awaitable[TurnEnd]], request: TurnRequest, host: Host
+) -> TurnEnd:
     """How the turn ended. An agent may answer an interrupt with an error; that is a cancel."""
     try:
-        end = await turn
+        end = await turn(request, host)
+    except Forgotten:
+        end = await settle(turn, afresh(request, host), host)
     except Failure as failure:
         end = failure.end
     except Refusal as refusal:
@@ -76,14 +102,24 @@ def require_choice(agent: AgentConfig, what: str, value: str, choices: list[str]
 def require_supported(agent: AgentConfig, settings: Settings, options: AgentOptions) -> None:
     model = settings.model or options.defaults.model
     efforts = options.efforts_by_model.get(model, ids(options.reasoning_efforts))
-    modes = [mode.id for mode in options.permission_modes]
+    modes = ids(options.permission_modes)
     require_choice(agent, "model", settings.model, ids(options.models))
     require_choice(agent, "permission mode", settings.permission_mode_id, modes)
     require_choice(agent, "reasoning effort", settings.reasoning_effort, efforts)
 
 
-def ids(choices: list[Choice]) -> list[str]:
+def ids(choices: Sequence[Choice]) -> list[str]:
     return [choice.id for choice in choices]
+
+
+def program_path(agent: AgentConfig) -> str | None:
+    """Absolute, since the agent starts in another folder."""
+    program = providers.program(agent)
+    return program and os.path.abspath(shutil.which(program) or program)
+
+
+def bearer_token() -> str:
+    return f"Bearer {os.environ.get('TUTTI_TOKEN', '')}"
 
 
 def every_effort(efforts_by_model: dict[str, list[str]]) -> list[Choice]:
@@ -104,17 +140,25 @@ def as_text(value: object) -> str:
 
 async def alongside(work: Awaitable[T], *helpers: Coroutine[Any, Any, None]) -> T:
     """Do the work while its helpers run. They end with it, and it ends if one of them raises."""
-    main = asyncio.ensure_future(work)
-    running: set[asyncio.Future[Any]] = {main, *map(asyncio.create_task, helpers)}
-    tasks = tuple(running)
+    helping = [asyncio.create_task(helper) for helper in helpers]
+
+    async def lead() -> T:
+        try:
+            return await work
+        finally:
+            # In the same step, or a helper could still take guidance that nobody will deliver.
+            for task in helping:
+                task.cancel()
+
+    main = asyncio.create_task(lead())
+    running: set[asyncio.Task[Any]] = {main, *helping}
     try:
         while not main.done():
             done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             if not main.done():
-                for helper in done:
-                    helper.result()
+                for task in done:
+                    task.result()
         return main.result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        main.cancel()
+        await asyncio.gather(main, *helping, return_exceptions=True)

@@ -1,0 +1,64 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.agents.adapters.driver import Conversation
+from tutti.agents.adapters.common import FORGOTTEN
+from tutti.core.config import AgentConfig
+
+
+def scripted(folder, *arguments):
+    command = [sys.executable, str(Path(__file__).with_name("scripted_acp.py")), *arguments]
+    return Conversation(AgentConfig(provider="acp", name="Scripted", command=command), folder)
+
+
+def test_a_loaded_history_is_not_reported_and_the_context_is_its_own_block(tmp_path):
+    with scripted(tmp_path, "--can-load") as talk:
+        first = talk.turn('{"say": 10000000}').completes()
+        second = talk.turn("{}", host_context="context").completes()
+
+    assert len(first.text) == 10_000_000
+    assert second.all("conversation") == first.all("conversation")
+    assert json.loads(second.text) == ["context", "{}"]
+
+
+def test_an_agent_that_cannot_load_starts_afresh_and_everyone_is_told(tmp_path):
+    with scripted(tmp_path) as talk:
+        first = talk.turn("{}").completes()
+        second = talk.turn("{}", host_context="context").completes()
+
+    assert second.all("conversation") != first.all("conversation")
+    assert second.all("thought")[0]["text"] == FORGOTTEN
+    assert json.loads(second.text) == [f"context\n\n{FORGOTTEN}", "{}"]
+
+
+@pytest.mark.parametrize(
+    ("call", "answer"),
+    [
+        ({"title": "plan_propose (tutti MCP Server)", "kind": "other"}, "allow_once"),
+        ({"title": "tutti_plan_propose", "kind": "execute"}, "reject_once"),
+        ({"title": "README.md", "kind": "read"}, "allow_once"),
+    ],
+)
+def test_read_only_allows_reading_and_tuttis_tools_alone(tmp_path, call, answer):
+    with scripted(tmp_path) as talk:
+        assert talk.turn(json.dumps({"ask": call}), "read-only").completes().text == answer
+
+
+@pytest.mark.parametrize(
+    ("act", "trouble", "cause"),
+    [
+        ({"error": -32000}, "login", "log in"),
+        ({"error": 429}, "usage_limit", "Wait for the reset"),
+        ({"stop": "max_tokens"}, "model_error", "max_tokens"),
+        ({"exit": 7}, "died", "status 7"),
+    ],
+)
+def test_a_turn_that_did_not_finish_says_why(tmp_path, act, trouble, cause):
+    with scripted(tmp_path) as talk:
+        end = talk.turn(json.dumps(act)).end()
+
+    assert (end.status, end.trouble) == ("failed", trouble)
+    assert cause in end.error

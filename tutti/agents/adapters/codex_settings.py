@@ -1,0 +1,116 @@
+"""What Codex can be set to, and how a turn's settings are put to it."""
+
+import os
+
+from tutti.agents.adapters.codex_server import Server
+from tutti.agents.adapters.common import MCP_SERVER, every_effort
+from tutti.agents.interface import AgentOptions, Choice, PermissionMode, Settings, TurnRequest
+from tutti.core.model import Json
+
+MODES = [
+    PermissionMode(
+        id="read-only",
+        label="Read only",
+        description="Commands run in a sandbox that can write nothing.",
+        semantic="read-only",
+    ),
+    PermissionMode(
+        id="supervised",
+        label="Supervised",
+        description="Asks before edits, and before commands that are not known to be safe.",
+        semantic="ask",
+    ),
+    PermissionMode(
+        id="auto",
+        label="Auto",
+        description="Never asks. A sandbox keeps writes to the working and temporary folders.",
+        semantic="auto",
+    ),
+    PermissionMode(
+        id="full-access",
+        label="Full access",
+        description="Never asks, and has no sandbox.",
+        semantic="full-access",
+    ),
+]
+
+# Sandbox and approval policy, by mode.
+_POLICIES = {
+    "read-only": ("read-only", "never"),
+    "supervised": ("workspace-write", "untrusted"),
+    "auto": ("workspace-write", "never"),
+    "full-access": ("danger-full-access", "never"),
+}
+
+
+async def read_options(server: Server, cwd: str) -> AgentOptions:
+    config = (await server.call("config/read", cwd=cwd))["config"]
+    listed = (await server.call("model/list", limit=1000))["data"]
+    rules = (await server.call("configRequirements/read"))["requirements"] or {}
+    models = [
+        Choice(id=model["model"], label=model["displayName"], description=model["description"])
+        for model in listed
+    ]
+    efforts = {
+        model["model"]: [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
+        for model in listed
+    }
+    default = config.get("model") or next((m["model"] for m in listed if m["isDefault"]), "")
+    if default and default not in efforts:
+        models.insert(0, Choice(id=default, label=default, description="From config.toml."))
+    modes = [mode for mode in MODES if _allowed(mode.id, rules)]
+    return AgentOptions(
+        models=models,
+        permission_modes=modes,
+        reasoning_efforts=every_effort(efforts),
+        efforts_by_model=efforts,
+        defaults=Settings(
+            model=default,
+            permission_mode_id="auto" if _allowed("auto", rules) else "supervised",
+            reasoning_effort=config.get("model_reasoning_effort") or "",
+        ),
+    )
+
+
+def _allowed(mode: str, rules: Json) -> bool:
+    """Whether the organisation's policy lets Codex run in this mode."""
+    sandbox, approval = _POLICIES[mode]
+    sandboxes = rules.get("allowedSandboxModes") or [sandbox]
+    approvals = rules.get("allowedApprovalPolicies") or [approval]
+    return sandbox in sandboxes and approval in approvals
+
+
+def thread_settings(request: TurnRequest, mode: str) -> Json:
+    sandbox, approval = _POLICIES["read-only" if request.read_only else mode]
+    config: Json = {
+        # The user's filters would strip the turn's token, and a login shell would reset PATH.
+        "shell_environment_policy.inherit": "all",
+        "shell_environment_policy.ignore_default_excludes": True,
+        "shell_environment_policy.exclude": [],
+        "shell_environment_policy.include_only": [],
+        "shell_environment_policy.set.PATH": os.environ.get("PATH", os.defpath),
+        "allow_login_shell": False,
+        # The sandbox has no switch for loopback alone, and `tutti` must reach the daemon.
+        "sandbox_workspace_write.network_access": True,
+        "features.default_mode_request_user_input": True,
+    }
+    if request.mcp_url:
+        config[f"mcp_servers.{MCP_SERVER}"] = {
+            "url": request.mcp_url,
+            "bearer_token_env_var": "TUTTI_TOKEN",
+            "default_tools_approval_mode": "approve",
+            "omit_tools_from": ["deferred"],
+            "required": True,
+        }
+    settings = {
+        "cwd": request.cwd,
+        "model": request.settings.model or None,
+        "approvalPolicy": approval,
+        "approvalsReviewer": "user",
+        "config": config,
+    }
+    if sandbox == "read-only" and not request.read_only:
+        config["permissions.tutti"] = {"extends": ":read-only", "network": {"enabled": True}}
+        config["default_permissions"] = "tutti"
+        return settings | {"permissions": "tutti"}
+    return settings | {"sandbox": sandbox}
