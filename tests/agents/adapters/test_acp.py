@@ -62,3 +62,12 @@ def test_a_turn_that_did_not_finish_says_why(tmp_path, act, trouble, cause):
 
     assert (end.status, end.trouble) == ("failed", trouble)
     assert cause in end.error
+
+
+@pytest.mark.parametrize("setting", ["mode", "effort"])
+def test_an_unsupported_setting_is_refused(tmp_path, setting):
+    with scripted(tmp_path) as talk:
+        turn = talk.turn("{}", **{setting: "no-such"})
+
+        assert f"{setting} 'no-such'" in turn.end().error
+        assert turn.text == ""

@@ -242,11 +242,9 @@ def test_provider_troubles_are_told_apart_and_the_conversation_survives_them(nam
     assert model.requests[-1].mentions("first-prompt")
 
 
-@pytest.mark.parametrize("setting", ["model", "mode", "effort"])
-def test_an_unsupported_setting_is_refused_before_the_model_is_called(talk, model, setting):
-    end = talk.turn(**{setting: "no-such"}).end()
+def test_an_unsupported_model_is_refused_before_any_is_called(talk, model):
+    end = talk.turn(model="no-such").end()
 
     assert (end.status, end.trouble) == ("failed", None)
-    assert f"{talk.agent.name} does not support the" in end.error
-    assert "'no-such'" in end.error
+    assert f"{talk.agent.name} does not support the model 'no-such'. Choose one of:" in end.error
     assert model.requests == []

@@ -1,0 +1,31 @@
+import pytest
+
+from tutti.agents.adapters.common import every_effort, require_supported
+from tutti.agents.adapters.modes import SUPERVISED
+from tutti.agents.interface import AgentOptions, Choice, Settings
+from tutti.core.config import AgentConfig
+from tutti.core.errors import Refusal
+
+EFFORTS = {"small": ["low"], "large": ["low", "high"], "plain": []}
+OPTIONS = AgentOptions(
+    models=[Choice(id=model, label=model) for model in EFFORTS],
+    permission_modes=[SUPERVISED],
+    reasoning_efforts=every_effort(EFFORTS),
+    efforts_by_model=EFFORTS,
+    defaults=Settings(model="small"),
+)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (Settings(permission_mode_id="auto"), "mode 'auto'. Choose one of: supervised."),
+        (Settings(reasoning_effort="high"), "effort 'high'. Choose one of: low."),
+        (Settings(model="plain", reasoning_effort="low"), "effort 'low'. Leave it empty."),
+    ],
+)
+def test_a_refused_setting_names_what_would_do(settings, message):
+    with pytest.raises(Refusal) as refusal:
+        require_supported(AgentConfig(provider="codex"), settings, OPTIONS)
+
+    assert refusal.value.message.endswith(message)
