@@ -33,7 +33,11 @@ def launch_of(execution: Execution, review: Review) -> LaunchReview:
 def cancel_reviews(execution: Execution, change: Change) -> None:
     for review in execution.working_reviews:
         review.status = "canceled" if review.status == "prepared" else review.status
-        change.emit(CancelAll(review.session_id))
+        if (launch := launch_of(execution, review)).id in execution.around.effects:
+            change.cancel(launch)
+            review.working = False
+        else:
+            change.emit(CancelAll(review.session_id))
 
 
 def give_verdict(execution: Execution, command: GiveVerdict, change: Change) -> VerdictGiven:

@@ -1,0 +1,374 @@
+"""The real rules, stores and outbox on SQLite, with the test in the place of workers and agents.
+
+A commit here is a string that lists the Runs whose work it holds.
+"""
+
+import itertools
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tutti.agents.catalog import Catalog
+from tutti.agents.interface import AgentOptions, Choice, PermissionMode, Quota, Settings, Usage
+from tutti.agents.menu import Menu, Offer
+from tutti.core.clock import Clock
+from tutti.core.config import ModelPlan
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.core.project import Command, Project
+from tutti.executions import commands, promises, store, views
+from tutti.executions.actor import Executions
+from tutti.executions.agent_effects import AgentEffects
+from tutti.executions.evidence import CheckResult, Footing, Verification
+from tutti.executions.invariants import violations
+from tutti.executions.model import Bounds, Issue, TaskSpec
+from tutti.git import Diffstat
+from tutti.jobs.model import Outcome
+from tutti.sessions import messages, workspaces
+from tutti.sessions.actor import Sessions
+from tutti.sessions.model import Session
+from tutti.storage import outbox
+from tutti.storage.aggregate import Leased
+from tutti.storage.database import Database
+
+SOURCE = "source"
+OPTIONS = AgentOptions(
+    models=[Choice(id=id, label=id) for id in ("small", "large")],
+    permission_modes=[
+        PermissionMode(id=id, label=id, semantic=id) for id in ("auto", "full-access")
+    ],
+    defaults=Settings(permission_mode_id="auto"),
+)
+MENU = Menu(
+    {id: Offer("acp", OPTIONS) for id in ("one", "two")},
+    {"big": ModelPlan(agent="two", model="large")},
+)
+CHECK = Command(name="tests", argv=["tests"])
+
+
+def spec(id, *after, **fields):
+    defaults = {"agent_target_id": "one", "parallelizable": True}
+    return TaskSpec(task_id=id, title=id, dependency_task_ids=list(after), **defaults | fields)
+
+
+def rework(old, new, **fields):
+    return {"kind": "rework", "taskId": old, "task": {"taskId": new, **fields}}
+
+
+def add(id, **fields):
+    return {"kind": "add", "task": {"taskId": id, "title": id, "agentTargetId": "one"} | fields}
+
+
+class StillClock(Clock):
+    def now(self):
+        return 1_000_000 + self._offset
+
+
+class World:
+    def __init__(self, **settings):
+        self._folder = tempfile.TemporaryDirectory()
+        folder = Path(self._folder.name)
+        agents = {id: {"provider": "acp", "command": ["/bin/sh"]} for id in ("one", "two")}
+        (folder / "config.yaml").write_text(yaml.safe_dump({"agents": agents} | settings))
+        self.config, self.clock = LiveConfig(folder / "config.yaml"), StillClock()
+        self.db = Database(folder / "db", self.clock)
+        self.db._writer.execute("pragma synchronous = off")
+        self.sessions, self.executions = Sessions(self.db), Executions(self.db, self.config)
+        effects = AgentEffects(
+            self.db, self.executions, self.sessions, Catalog(self.config, None), self.config
+        )
+        self._performers = {each.effect: each for each in effects.performers()}
+        self.workspace = workspaces.register(self.db, str(folder), search_path="/nowhere")
+        self.leases, self._numbers, self.id = [], itertools.count(1), None
+        self.conflicting, self.breaking, self.unsavable, self.stalled = set(), set(), set(), set()
+        session = Session(
+            id=SOURCE,
+            workspace_id=self.workspace.id,
+            agent_target_id="one",
+            provider="acp",
+            cwd="/",
+        )
+        on = messages.ModeRequest(status="active", source="slash_command")
+        self.sessions.handle(
+            SOURCE,
+            messages.Open(
+                session_id=SOURCE, submit_id="goal", text="Goal", session=session, mode=on
+            ),
+        )
+        self.settle()
+        self.end_turn(SOURCE)
+
+    def close(self):
+        self.sessions.stop()
+        self.executions.stop()
+        self.db.close()
+        self._folder.cleanup()
+
+    def create(self, *tasks, managed=True, checks=(CHECK,), base="base", **fields):
+        key = f"{next(self._numbers):08}"
+        self.id = f"issue-{key}"
+        issue = Issue(
+            issue_id=self.id,
+            key=key,
+            workspace_id=self.workspace.id,
+            workspace_path=self.workspace.path,
+            topic_id="default",
+            title="Plan",
+            planning_source="tutti_mode_plan" if managed else "manual",
+            source_session_id=SOURCE if managed else None,
+            workflow_id=key if managed else None,
+            footing=Footing(
+                base_commit=base, result_branch="result", project=Project(checks=checks)
+            ),
+            bounds=Bounds(permission_width=MENU.permission_width(spec("any"))),
+            **fields,
+        )
+        self.tell(commands.Create(issue, list(tasks)))
+        return self
+
+    # Looking
+
+    @property
+    def state(self):
+        with self.db.read() as reader:
+            return store.load(reader, store.ISSUES.require(reader, self.id), self.config.current)
+
+    @property
+    def status(self):
+        return self.state.issue.execution_status
+
+    @property
+    def active(self):
+        checkpoint = self.state.active_checkpoint
+        return checkpoint and (checkpoint.kind, checkpoint.subject_task_id)
+
+    @property
+    def snapshot(self):
+        return views.snapshot(self.state)
+
+    @property
+    def merged(self):
+        """The tasks whose work the head holds."""
+        state = self.state
+        return [state.runs[id].task_id for id in state.issue.head_commit.split("+")[1:]]
+
+    def statuses(self):
+        return {task.task_id: task.status for task in self.state.active_tasks}
+
+    def said(self, session=SOURCE):
+        with self.db.read() as reader:
+            return reader.column(
+                "select text from messages where session_id = ? order by sequence", session
+            )
+
+    def wakes(self):
+        return [text for text in self.said() if text.startswith("<!--")]
+
+    def dump(self):
+        return list(self.db._writer.iterdump())
+
+    # Commands
+
+    def fence(self, **changes):
+        state = self.state
+        fields = {
+            "session_id": SOURCE,
+            "issue_id": self.id,
+            "checkpoint_id": state.active_checkpoint.checkpoint_id
+            if state.active_checkpoint
+            else "none",
+            "graph_revision": state.issue.graph_revision,
+            "request_id": f"request-{next(self._numbers)}",
+        }
+        return commands.Fence(**fields | changes)
+
+    def tell(self, message):
+        reply = self.executions.handle(self.id, message)
+        self.settle()
+        return reply
+
+    def refused(self, message):
+        """The reason, after making sure that the refusal changed nothing."""
+        before = self.dump()
+        with pytest.raises(Refusal) as caught:
+            self.executions.handle(self.id, message)
+        assert self.dump() == before
+        return caught.value.reason
+
+    def scheduling(self, *ids, **fence):
+        return commands.Schedule(self.fence(**fence), list(ids))
+
+    def mutating(self, *operations):
+        return commands.Mutate(
+            self.fence(), [commands.Mutation.model_validate(each) for each in operations], MENU
+        )
+
+    def schedule(self, *ids):
+        return self.tell(self.scheduling(*ids))
+
+    def mutate(self, *operations):
+        return self.tell(self.mutating(*operations))
+
+    def acknowledge(self):
+        return self.tell(commands.Acknowledge(self.fence()))
+
+    def complete(self, reason=""):
+        return self.tell(commands.Complete(self.fence(), reason))
+
+    def giving_verdict(self, verdict="goal_satisfied"):
+        review = self.state.latest_review
+        fence = self.fence(session_id=review.session_id)
+        return commands.GiveVerdict(fence, review.submit_id, review.review_id, verdict, "Looked")
+
+    def switch_mode(self, on):
+        status, source = ("active", "slash_command") if on else ("inactive", "badge_remove")
+        self.sessions.handle(
+            SOURCE, messages.SetMode(messages.ModeRequest(status=status, source=source))
+        )
+
+    def user_says(self, text):
+        submit = messages.Submit(
+            session_id=SOURCE, submit_id=f"user-{next(self._numbers)}", text=text
+        )
+        self.sessions.handle(SOURCE, submit)
+
+    # Agents and time
+
+    def jobs(self):
+        return {
+            lease.effect().session_id: lease
+            for lease in self.leases
+            if lease.kind == messages.RunJob.kind
+        }
+
+    def journal(self, session, *entries):
+        lease = self.jobs()[session]
+        page = messages.Journaled(lease.effect().turn_id, list(entries), next(self._numbers))
+        self.sessions.handle(session, Leased(lease, page, final=False))
+
+    def end_job(self, session, status="completed", **result):
+        lease = self.jobs()[session]
+        self.leases.remove(lease)
+        ended = messages.JobEnded(
+            lease.effect().turn_id,
+            Outcome(status, "" if status in ("completed", "canceled") else status, result),
+        )
+        self.sessions.handle(session, Leased(lease, ended, final=True))
+
+    def end_turn(self, session=SOURCE, status="completed", **result):
+        self.end_job(session, status, **result)
+        self.settle()
+
+    def session_of(self, task_id):
+        state = self.state
+        return state.runs[state.tasks[task_id].latest_run_id].agent_session_id
+
+    def finish(self, task_id, status="completed", tokens=0, quota=None):
+        session = self.session_of(task_id)
+        if tokens:
+            self.journal(
+                session,
+                Usage(
+                    input_tokens=tokens - 3,
+                    output_tokens=1,
+                    cache_read_tokens=1,
+                    cache_write_tokens=1,
+                ),
+            )
+        if quota is not None:
+            self.journal(
+                session,
+                Quota(remaining_percent=quota, resets_at_unix_ms=self.clock.now() + 3_600_000),
+            )
+        self.end_turn(session, status)
+
+    def wait(self, seconds):
+        self.clock.advance(seconds)
+        self.settle()
+
+    # Workers
+
+    def claim(self):
+        """The leases of all due effects that a worker can carry out at once."""
+        with self.db.write() as tx:
+            self.leases += outbox.claim(tx, list(messages.Effect.kinds), 1000, 10**9)
+        return [
+            each
+            for each in self.leases
+            if each.kind not in self.stalled
+            and (each.kind != messages.RunJob.kind or self._interrupted(each))
+        ]
+
+    def settle(self):
+        while due := self.claim():
+            self.perform(due[0])
+        if self.id and self._exists():
+            assert violations(self.state) == []
+
+    def perform(self, lease):
+        effect = lease.effect()
+        if isinstance(effect, messages.RunJob):
+            self.end_job(effect.session_id, "canceled")
+            return
+        self.leases.remove(lease)
+        with suppress(outbox.LeaseLost):
+            interrupted = self._interrupted(lease)
+            if report := self._report(effect, interrupted):
+                actors, id, message = report
+                actors.handle(id, Leased(lease, message, final=True))
+            else:
+                with self.db.write() as tx:
+                    outbox.finish(tx, lease)
+
+    def _exists(self):
+        with self.db.read() as reader:
+            return store.ISSUES.get(reader, self.id)
+
+    def _interrupted(self, lease):
+        with self.db.read() as reader:
+            return outbox.fence(reader, lease)
+
+    def _report(self, effect, interrupted):
+        if performer := self._performers.get(type(effect)):
+            report = performer.perform(effect, None)
+            return report.actors, report.id, report.message
+        if isinstance(effect, messages.CancelAll | messages.RetryProvider):
+            return self.sessions, effect.subject, effect
+        with self.db.read() as reader:
+            run = store.RUNS.get(reader, getattr(effect, "run_id", ""))
+            checkpoint = store.CHECKPOINTS.get(reader, getattr(effect, "checkpoint_id", ""))
+            run = run or store.RUNS.get(reader, (checkpoint and checkpoint.subject_run_id) or "")
+        match effect:
+            case messages.TurnSettled():
+                message = effect
+            case promises.PrepareRun():
+                folder = "/worktree" if run.start_commit else None
+                message = promises.RunPrepared(run.run_id, folder or "", folder)
+            case promises.SaveRun() if run.task_id in self.unsavable:
+                message = promises.RunSaved(run.run_id, error="Git failed.", work_at_risk=True)
+            case promises.SaveRun():
+                message = promises.RunSaved(
+                    run.run_id, f"{run.start_commit}+{run.run_id}", Diffstat(files_changed=1)
+                )
+            case promises.Verify():
+                result = None if interrupted else self._verify(effect.head, run)
+                message = promises.Verified(effect.checkpoint_id, effect.number, result)
+            case promises.PublishHead():
+                message = promises.Published(effect.commit, None)
+            case _:
+                return None
+        return self.executions, effect.subject, message
+
+    def _verify(self, head, run):
+        if run and run.task_id in self.conflicting:
+            return Verification(head=head, conflict_paths=["shared.txt"])
+        status, on_base = (
+            ("fail", "pass") if run and run.task_id in self.breaking else ("pass", None)
+        )
+        check = CheckResult(name="tests", command="tests", status=status, on_base=on_base)
+        return Verification(
+            head=head, candidate=f"{head}+{run.run_id}" if run else head, checks=[check]
+        )
