@@ -93,7 +93,9 @@ class Tutti:
         agents = {
             id: {"provider": "acp", "command": AGENT, "env": {"AGENT": id}} for id in ("one", "two")
         }
-        self.state.config.write_text(yaml.safe_dump({"agents": agents} | settings))
+        self.state.config.write_text(
+            yaml.safe_dump({"agents": agents, "notifications": {"desktop": False}} | settings)
+        )
 
     def git(self, *args, cwd=None):
         command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *args]
@@ -282,9 +284,9 @@ class Execution:
     def post(self, action, body=None):
         return self.tutti.http("POST", f"tutti-executions/{self.id}/{action}", body)
 
-    def until(self, condition):
+    def until(self, condition, seconds=200):
         try:
-            return until(lambda: condition(found := self.snapshot()) and found, seconds=200)
+            return until(lambda: condition(found := self.snapshot()) and found, seconds)
         except AssertionError:
             raise AssertionError(json.dumps(self.snapshot(), indent=1)) from None
 

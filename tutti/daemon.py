@@ -29,6 +29,7 @@ from tutti.executions.agent_effects import AgentEffects
 from tutti.executions.git_effects import GitEffects
 from tutti.executions.promises import IssueCreated
 from tutti.jobs.host import Jobs
+from tutti.maintenance.notifications import Notifier
 from tutti.maintenance.recovery import Recovery
 from tutti.plans.actor import Workflows
 from tutti.plans.effects import PlanEffects
@@ -140,12 +141,15 @@ async def _run(
         loop.call_soon_threadsafe(loop.call_later, 0.05, stopping.set)
 
     app, bus = _assemble(state, config, db, listener, shut_down), EventBus()
-    workers = Workers(db, _performers(app), lambda: config.current.timers.lease_seconds)
+    notifier = Notifier(db, config)
+    performers = [*_performers(app), *notifier.performers()]
+    workers = Workers(db, performers, lambda: config.current.timers.lease_seconds)
     db.after_commit.append(bus.on_commit)
     app.environment.install_command()
     app.recovery.take_over()
     app.supervisor.start("effects", workers.dispatch)
     app.supervisor.start("recovery", app.recovery.watch)
+    app.supervisor.start("notifications", notifier.watch)
 
     pool = ThreadPoolExecutor(REQUEST_THREADS, "request")
     server = HTTPServer(application(app, pool, bus))

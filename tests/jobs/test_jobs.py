@@ -141,6 +141,18 @@ def test_output_is_kept_in_a_file_without_secrets_even_when_they_are_split(jobs,
     assert (jobs.folder("job").artifacts / "output.log").read_text() == outcome.result["tail"]
 
 
+def test_the_machine_is_kept_awake_for_as_long_as_a_job_runs(jobs, tmp_path):
+    for name in ("systemd-inhibit", "caffeinate"):
+        (tmp_path / name).write_text("#!/bin/sh\necho $$ > inhibitor; exec cat\n")
+        (tmp_path / name).chmod(0o755)
+    spec = shell(tmp_path, GATE, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    start_and_die(jobs, spec)
+    assert alive(inhibitor := pid_in(tmp_path / "inhibitor"))
+    (tmp_path / "go").touch()
+    jobs.run(spec, Patient())
+    assert not alive(inhibitor)
+
+
 def test_the_journal_is_read_in_whole_lines_from_any_offset(tmp_path):
     folder = JobFolder(tmp_path)
     folder.journal.write_bytes(b'{"n": 1}\n\x00\xff\n[1]\n{"n": 2}\n{"n"')

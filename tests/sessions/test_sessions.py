@@ -84,9 +84,11 @@ def test_guidance_joins_the_running_turn_and_cancel_ends_only_one_turn(tutti):
 
 
 def test_long_output_becomes_an_artifact_and_secrets_are_nowhere(tutti):
-    session = tutti.open_session('$ echo "$TUTTI_TOKEN"; seq 100000')
+    operator = 'cut -d\\" -f16 "$TUTTI_STATE_DIR/run/tuttid.listener.json"'
+    to_log = 'echo "$TUTTI_TOKEN" >> "$TUTTI_JOB_DIR/runner.log"'
+    session = tutti.open_session(f'$ echo "$TUTTI_TOKEN"; {operator}; {to_log}; seq 100000')
     tutti.idle(session)
-    whole = "[redacted]\n" + "".join(f"{n}\n" for n in range(1, 100_001))
+    whole = "[redacted]\n" * 2 + "".join(f"{n}\n" for n in range(1, 100_001))
     long = [each for each in tutti.messages(session) if each["artifact"]]
     assert [each["kind"] for each in long] == ["tool_result", "text"]
     for message in long:

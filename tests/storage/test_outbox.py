@@ -13,7 +13,7 @@ from tutti.core.errors import Refusal
 from tutti.storage import outbox, workers
 from tutti.storage.aggregate import Aggregates, Leased
 from tutti.storage.database import Database
-from tutti.storage.work import Performer, Report
+from tutti.storage.work import ATTEMPTS, Performer, Report
 
 
 @dataclass(frozen=True)
@@ -201,14 +201,14 @@ def test_a_failing_effect_is_retried_then_given_up_or_left_failed(bench):
     )
     bench.emit(Chore("left"), SlowChore("reported"))
     until(lambda: bench.statuses() == ["failed", "done"])
-    assert (calls.count("left"), calls.count("reported")) == (workers.ATTEMPTS, workers.ATTEMPTS)
+    assert (calls.count("left"), calls.count("reported")) == (ATTEMPTS, ATTEMPTS)
     assert bench.notes() == ["Broken"]
     assert bench.column("select last_error from effects")[0] == "Broken"
 
 
 def test_a_full_disk_is_never_a_reason_to_give_up(bench):
     def recover_late(chore, work):
-        if work.lease.attempts < workers.ATTEMPTS + 2:
+        if work.lease.attempts < ATTEMPTS + 2:
             raise sqlite3.OperationalError("database or disk is full")
         return bench.report("done")
 

@@ -5,6 +5,7 @@ import importlib
 import os
 from typing import cast
 
+from tutti.agents import mcp_relay
 from tutti.agents.interface import (
     Adapter,
     AgentEvent,
@@ -33,7 +34,8 @@ async def turn(job: Job) -> Outcome:
     request = TurnRequest.model_validate(job.payload)
     host = _Host(job)
     try:
-        end = await _adapter(request.agent).run(request, host)
+        with mcp_relay.serving() as request.mcp_url:
+            end = await _adapter(request.agent).run(request, host)
     finally:
         host.transcript.end_stream()
     return Outcome(end.status, end.error, end.model_dump(exclude={"error"}))

@@ -1,7 +1,6 @@
 """Turns an agent's stream into journal entries: joined, redacted and bounded in size."""
 
 import hashlib
-import os
 
 from tutti.agents.journal import MESSAGE_LIMIT, PREVIEW_BYTES, Artifact, MessageKind, Said
 from tutti.jobs.job import Job
@@ -63,8 +62,7 @@ class _Message:
         shown = self._keep(self._job.redact("".join(self._unsent)))
         artifact = None
         if self._size > MESSAGE_LIMIT:
-            with self._path.open("ab") as file:
-                os.fsync(file.fileno())
+            self._job.append(self._path, sync=True)
             artifact = Artifact(
                 job_id=self._job.folder.path.name,
                 name=self._path.name,
@@ -83,10 +81,7 @@ class _Message:
         if self._size <= MESSAGE_LIMIT:
             self._sent += data
             return data.decode()
-        self._path.parent.mkdir(exist_ok=True)
-        if self._job.may_write(len(data)):
-            with self._path.open("ab") as file:
-                file.write(self._sent + data if was_small else data)
+        self._job.append(self._path, self._sent + data if was_small else data)
         room = max(0, PREVIEW_BYTES - len(self._sent)) if was_small else 0
         return data[:room].decode(errors="ignore")
 

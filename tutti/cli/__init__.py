@@ -11,15 +11,25 @@ from tutti.core.errors import Refusal
 _COMMANDS = {
     "agent": "agents:agent",
     "attach": "run:attach",
+    "backup": "upkeep:backup",
     "demo": "demo:demo",
+    "doctor": "upkeep:doctor",
     "down": "daemon:down",
+    "execution": "execution:execution",
+    "gc": "upkeep:gc",
     "goal-review": "agents:goal_review",
+    "inbox": "inbox:inbox",
     "init": "project:init",
+    "issue": "issue:issue",
     "plan": "agents:plan",
+    "recover": "upkeep:recover",
     "report": "agents:report",
+    "restore": "upkeep:restore",
     "run": "run:run",
     "serve": "daemon:serve",
+    "session": "session:session",
     "status": "status:status",
+    "try": "trial:try_result",
     "up": "daemon:up",
 }
 
@@ -69,9 +79,11 @@ def main() -> None:
     except Failure as failure:
         _fail(failure)
     except OSError as error:
-        _fail(
-            Failure("workspace_operation_failed", f"{error}. Check the path and its permissions.")
-        )
+        from tutti.core.files import disk_is_full
+
+        full = disk_is_full(error)
+        fix = "Free some disk space." if full else "Check the path and its permissions."
+        _fail(Failure("workspace_operation_failed", f"{error}. {fix}"))
 
 
 def _fail(failure: Failure) -> None:

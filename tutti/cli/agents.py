@@ -1,6 +1,5 @@
 """The agent commands, made from their table, and the few of the user's that stand beside them."""
 
-import os
 from typing import BinaryIO
 
 import click
@@ -46,9 +45,6 @@ def _option(flag: Flag) -> click.Option:
 def _invoke(declared: AgentCommand, values: Json) -> None:
     if file := values.pop("file", None):
         values["content"] = read_plan(file)
-    if "planning_source" in values:
-        # With an id of its own, a retry after a lost reply cannot make a second Issue.
-        values["issue_id"] = values["issue_id"] or os.urandom(16).hex()
     flags = {
         name.replace("_", "-"): str(value)
         for name, value in values.items()
@@ -59,7 +55,8 @@ def _invoke(declared: AgentCommand, values: Json) -> None:
     if not in_agent():
         context["workspaceID"] = client.workspace().rpartition("/")[2]
     body = {"input": flags, "outputMode": "json", "context": context}
-    value = client.post(f"/v1/cli/commands/{declared.id}/invoke", body)["output"]["value"]
+    path = f"/v1/cli/commands/{declared.id}/invoke"
+    value = client.post(path, body, repeatable=in_agent())["output"]["value"]
     show(value, _agent_lines(value) if declared.words == "agent list" else None)
 
 

@@ -9,10 +9,9 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from tutti.cli.base import Failure, Json
-from tutti.core.listener import read_listener
+from tutti.core.listener import AGENT_PATIENCE_SECONDS, read_listener
 from tutti.core.paths import StateDir, search_path_without_virtualenv
 
-AGENT_PATIENCE_SECONDS = 120
 OPERATOR_PATIENCE_SECONDS = 5
 REPLY_SECONDS = 300
 _AGENT_VARIABLES = ("TUTTI_TOKEN", "TUTTI_JOB_ID", "TUTTI_AGENT_SESSION_ID")
@@ -54,7 +53,7 @@ class Client:
         self.state = state
         self._turn_token = turn_token
 
-    def get(self, path: str, **query: object) -> Any:
+    def get(self, path: str, /, **query: object) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         return self.request("GET", f"{path}?{urlencode(given)}" if given else path)
 

@@ -5,6 +5,7 @@ import click
 from tutti.cli import launch, screen
 from tutti.cli.base import Command, Json, show
 from tutti.cli.client import connect
+from tutti.cli.listing import short_id
 from tutti.core.paths import StateDir
 
 
@@ -54,7 +55,7 @@ def _print(found: Json) -> None:
         screen.heading("Agents at work")
         turns = (
             (
-                t["sessionId"][:8],
+                short_id(t["sessionId"]),
                 t["agentTargetId"],
                 screen.state(t["phase"]),
                 screen.age(t["startedAtUnixMs"]),

@@ -13,7 +13,7 @@ class Transcript:
         self._last = 0
         self._growing: tuple[int, int] | None = None
         """The sequence of the agent's last message, and how much of it is printed."""
-        self._mid_line = False
+        self._mid_line = self._agent_speaks = False
         self.only_turn: str | None = None
 
     def catch_up(self) -> None:
@@ -37,6 +37,9 @@ class Transcript:
         sequence, is_new = message["sequence"], message["sequence"] > self._last
         if is_new and message["role"] == "assistant":
             self.end_line()
+            if not (self._brief or self._agent_speaks):
+                screen.heading("Agent:")
+            self._agent_speaks = True
             self._growing = (sequence, 0) if message["kind"] in ("text", "thought") else None
         if self._growing and self._growing[0] == sequence:
             self._stream(message, message["text"][self._growing[1] :])
@@ -69,6 +72,7 @@ class Transcript:
                 screen.text(message["text"].rstrip(), "dim" if message["ok"] else "red"), 4
             )
         else:
+            self._agent_speaks = False
             screen.heading(f"{message['role'].capitalize()}:")
             screen.indented(screen.text(message["text"]))
         if artifact := message["artifact"]:

@@ -63,6 +63,14 @@ COMMANDS = (
     _plan(
         "issue get", "Show an execution: its checkpoint, tasks and next steps.", _ISSUE, roles=_ANY
     ),
+    _plan(
+        "issue diff",
+        "Show the changes of a task's latest Run, or of the whole result.",
+        _ISSUE,
+        _optional("task-id", "Only this task."),
+        _optional("path", "Only this file or folder."),
+        roles=_ANY,
+    ),
     _plan("issue resume", "Resume a paused execution, when the user asks for it.", _ISSUE),
     _plan(
         "issue schedule",
@@ -154,7 +162,7 @@ COMMANDS = (
             Flag("title", "The Issue's title."),
             Flag("tasks-json", "A JSON array of {taskId, title, content, dependencyTaskIds, ...}."),
             Flag("planning-source", "Always traditional_plan."),
-            _optional("issue-id", "An id of your choice, which makes a retry safe."),
+            _optional("issue-id", "An id of your choice."),
             _optional("content", "The plan's text."),
             _optional("source-session-id", "The conversation that it came from."),
             _optional("reasoning-intensity", "0 to 100."),

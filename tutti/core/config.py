@@ -1,9 +1,10 @@
 """The daemon's settings, from `config.yaml` in the state folder."""
 
+import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from tutti.core.model import Closed
 from tutti.core.problems import invalid_key
@@ -46,12 +47,24 @@ class Timers(Closed):
     run_timeout_seconds: PositiveFloat = 45 * 60
 
 
+def _web_address(url: str) -> str:
+    if url and not re.fullmatch(r"https?://[^\s/@]+([/?][!-~]*)?", url):
+        raise ValueError("Give a whole address with no password, such as https://example.com/hook.")
+    return url
+
+
+class Notifications(Closed):
+    desktop: bool = True
+    webhook: Annotated[str, AfterValidator(_web_address)] = ""
+
+
 class Config(Closed):
     agents: dict[str, AgentConfig] = {}
     default_agent: str = ""
     model_plans: dict[str, ModelPlan] = {}
     limits: Limits = Limits()
     timers: Timers = Timers()
+    notifications: Notifications = Notifications()
 
 
 def load_config(path: Path) -> Config:

@@ -1,5 +1,6 @@
 """Files that survive a crash whole, and locks that die with their process."""
 
+import errno
 import fcntl
 import os
 import tempfile
@@ -8,6 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_NO_ROOM = [os.strerror(each) for each in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+
+
+def disk_is_full(error: BaseException) -> bool:
+    """By the system's words for it, which also come through Git and other child processes."""
+    return any(words in str(error) for words in _NO_ROOM)
 
 
 def write_durably(path: Path, data: bytes, *, mode: int = 0o600, replace: bool = True) -> None:
@@ -25,7 +33,7 @@ def write_durably(path: Path, data: bytes, *, mode: int = 0o600, replace: bool =
         pass
     finally:
         Path(temporary).unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    sync(path.parent)
 
 
 @contextmanager
@@ -54,11 +62,12 @@ def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        _sync_folder(folder.parent)
+        sync(folder.parent)
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Put a file's bytes, or a folder's names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from tutti.core.paths import StateDir
 
+AGENT_PATIENCE_SECONDS = 120
+"""How long an agent's command waits for a daemon that is restarting."""
+
 
 class Listener(NamedTuple):
     address: str

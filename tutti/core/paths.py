@@ -13,6 +13,7 @@ class StateDir:
         self.plans = self.root / "tutti-mode-plans"
         self.jobs = self.root / "jobs"
         self.worktrees = self.root / "worktrees"
+        self.trials = self.root / "try"
         self.bin = self.root / "bin"
         self.log = self.root / "logs" / "tuttid.log"
         self.lock = self.root / "run" / "tuttid.lock"

@@ -1,6 +1,7 @@
 """Keeps secrets out of what is stored and shown."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable, Mapping
 
@@ -37,6 +38,11 @@ class Redactor:
                 if match.start() < cut < match.end():
                     cut = match.start()
         return self(text[:cut]), text[cut:]
+
+
+def redact_environment(text: str) -> str:
+    """For errors, which may quote what a program printed."""
+    return Redactor(secrets_in(os.environ))(text)
 
 
 class RedactingFormatter(logging.Formatter):

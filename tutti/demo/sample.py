@@ -48,4 +48,5 @@ def create(repository: Path, state: StateDir) -> None:
         "name": "Scripted demo agent",
         "command": [sys.executable, "-P", "-m", "tutti.demo.agent"],
     }
-    write_files(state.root, {state.config.name: yaml.safe_dump({"agents": {AGENT: agent}})})
+    config = {"agents": {AGENT: agent}, "notifications": {"desktop": False}}
+    write_files(state.root, {state.config.name: yaml.safe_dump(config)})

@@ -1,12 +1,21 @@
 """Removing what finished work leaves behind, without losing any of it."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from tutti.git import GitError, Repository
 
 
 def worktrees_in(folder: Path) -> list[Path]:
-    return sorted(folder.iterdir()) if folder.is_dir() else []
+    """A file manager may have left a file of its own beside them."""
+    return sorted(filter(Path.is_dir, folder.glob("*")))
+
+
+def remove_worktree(repository: Repository, issue_key: str, path: Path) -> str | None:
+    """Returns the ref that holds its files, if no other did."""
+    ref = f"refs/tutti/{issue_key}/leftovers/{path.name}"
+    repository.worktree(path).remove(ref)
+    return ref if repository.resolve(ref) else None
 
 
 def remove_worktrees(workspace: Path, issue_key: str, folder: Path) -> None:
@@ -15,5 +24,6 @@ def remove_worktrees(workspace: Path, issue_key: str, folder: Path) -> None:
     if not (repository := Repository.find(workspace)):
         raise GitError(f"{workspace} is no longer a Git repository, so {folder} is the only copy.")
     for path in paths:
-        repository.worktree(path).remove(f"refs/tutti/{issue_key}/leftovers/{path.name}")
-    folder.rmdir()
+        remove_worktree(repository, issue_key, path)
+    with suppress(OSError):
+        folder.rmdir()

@@ -11,6 +11,7 @@ from pydantic import Field
 from tutti.agents.catalog import Catalog
 from tutti.agents.menu import Assignment, Menu
 from tutti.core.errors import Refusal
+from tutti.core.ids import derived_id
 from tutti.core.model import Model
 from tutti.core.profile import Budget, ExecutionProfile
 from tutti.executions.actor import Executions
@@ -18,7 +19,7 @@ from tutti.executions.commands import Create, Mutation, TaskFields
 from tutti.executions.footing import Survey
 from tutti.executions.model import Issue, Pause, TaskSpec
 from tutti.executions.state import directory
-from tutti.executions.store import TASKS
+from tutti.executions.store import ISSUES, TASKS
 from tutti.sessions.model import BaseChoice
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
@@ -49,7 +50,12 @@ class IssueService:
     executions: Executions
     catalog: Catalog
 
-    def create(self, workspace: Workspace, new: NewIssue, *, by_agent: bool = False) -> str:
+    def create(self, workspace: Workspace, new: NewIssue, *, by_turn: str | None = None) -> str:
+        """A turn that asks for the same Issue again, after a lost reply, gets the first."""
+        key = derived_id("issue", by_turn, new.model_dump()) if by_turn else str(uuid.uuid4())
+        with self.db.read() as reader:
+            if made := ISSUES.select(reader, "key = ?", key):
+                return made[0].issue_id
         if new.issue_id.startswith(RESERVED_PREFIX):
             raise Refusal(
                 "malformed_request",
@@ -61,10 +67,7 @@ class IssueService:
             raise Refusal(
                 "malformed_request", f"A fixed budget needs at least {least} tokens, for one Run."
             )
-        key, written = (
-            str(uuid.uuid4()),
-            [_spec(fields, n) for n, fields in enumerate(new.tasks, 1)],
-        )
+        written = [_spec(fields, n) for n, fields in enumerate(new.tasks, 1)]
         menu = self.catalog.menu(workspace.place, written, new.default_agent_target_id)
         specs = [menu.complete(spec, new.default_agent_target_id) for spec in written]
         _require_folders(workspace, new.tasks)
@@ -79,7 +82,7 @@ class IssueService:
             profile=new.execution_profile,
             footing=Survey(Path(workspace.path), new.base).freeze(key, new.title),
         )
-        if by_agent:
+        if by_turn:
             reason = "An agent created it, and nobody has approved it."
             issue.pause = Pause(by="creator", reason=reason, since_unix_ms=self.db.clock.now())
         self.executions.ask(issue.issue_id, Create(issue, specs))

@@ -141,6 +141,11 @@ class WindDown(Numbered, kind="wind_down"):
 
 
 @dataclass(frozen=True)
+class WorkEnded(Numbered, kind="work_ended"):
+    """It completed, or its source gave up."""
+
+
+@dataclass(frozen=True)
 class RemoveWorktrees(Numbered, kind="remove_worktrees"):
     workspace_path: str
 

@@ -7,6 +7,7 @@ from tutti.executions.footing import repository_of
 from tutti.executions.model import Audit
 from tutti.executions.state import Execution
 from tutti.git import Diffstat, Patch
+from tutti.git.diffs import PATCH_LIMIT
 from tutti.sessions.model import Spending
 from tutti.sessions.store import TURNS
 from tutti.storage.database import Reader
@@ -66,10 +67,12 @@ def total_usage(reader: Reader, execution: Execution) -> Spending | None:
     )
 
 
-def diff(execution: Execution, task_id: str | None, paths: list[str]) -> Diff:
+def diff(
+    execution: Execution, task_id: str | None, paths: list[str], limit: int = PATCH_LIMIT
+) -> Diff:
     old, new = commits(execution, task_id)
     repository = repository_of(execution.issue)
-    patch = repository.patch(old, new, paths)
+    patch = repository.patch(old, new, paths, limit)
     return Diff(**dict(patch), old=old, new=new, diffstat=repository.diffstat(old, new))
 
 

@@ -64,7 +64,9 @@ def _waits(execution: Execution) -> Iterator[Wait]:
         yield wait("agent", "The independent reviewer is at work.", review.since_unix_ms)
     if (archive := issue.archive) and archive.status != "completed":
         if archive.status == "failed":
-            what = f"Archiving failed. {archive.last_error}"
+            what = (
+                f"Archiving failed. {archive.last_error} To give that work up, delete its folder."
+            )
             yield Wait(
                 on="user",
                 what=what,

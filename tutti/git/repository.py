@@ -98,6 +98,9 @@ class Repository:
         clash = any(wanted.startswith(other) or other.startswith(wanted) for other in others)
         return name.replace("/", "-") if clash else name
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return refs.is_ancestor(self._git, older, newer)
+
     def contains(self, commit: str, other: str) -> bool:
         """Whether `other` is an ancestor of `commit`, or merging it would change nothing."""
         return merging.contains(self._git, commit, other)

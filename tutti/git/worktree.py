@@ -127,10 +127,12 @@ class Worktree:
             if head and not refs.listing(checkout, "--count=2", "--contains", head).keys() - {own}:
                 refs.update(checkout, keep_ref or _RESCUED + head, head)
             (admin / _RECORD).unlink()
-        _delete(self.path)
         if admin:
+            _empty(self.path)
             # `git worktree prune` would also forget the user's worktrees on absent disks.
             _forget(admin)
+        # The folder goes last, since it is how a cleanup that was cut off finds what is left.
+        _delete(self.path)
 
     def _commit_everything(self, checkout: Git, message: str, ref: str) -> str:
         git, admin = self._enter(checkout)
@@ -248,7 +250,12 @@ def _delete(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:  # some build tools make their output read-only
+        _empty(path)
+        path.rmdir()
+
+
+def _empty(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
         path.chmod(stat.S_IRWXU)
         for child in path.iterdir():
             _delete(child)
-        path.rmdir()

@@ -37,8 +37,6 @@ class _Output:
         self._job, self._pipe = job, pipe
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._withheld = self._tail = ""
-        job.folder.artifacts.mkdir(exist_ok=True)
-        self._file = (job.folder.artifacts / OUTPUT).open("wb", buffering=0)
         os.set_blocking(pipe, False)
         asyncio.get_running_loop().add_reader(pipe, self._read)
 
@@ -46,7 +44,6 @@ class _Output:
         self._read()
         asyncio.get_running_loop().remove_reader(self._pipe)
         self._write(self._job.redact(self._withheld))
-        self._file.close()
         return self._tail
 
     def _read(self) -> None:
@@ -59,5 +56,4 @@ class _Output:
 
     def _write(self, text: str) -> None:
         self._tail = (self._tail + text)[-TAIL_CHARACTERS:]
-        if self._job.may_write(len(data := text.encode())):
-            self._file.write(data)
+        self._job.append(self._job.folder.artifacts / OUTPUT, text.encode())

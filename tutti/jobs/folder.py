@@ -35,8 +35,13 @@ class JobFolder:
     def read_spec(self) -> JobSpec:
         return _read(self.spec, JobSpec)
 
-    def mark_started(self) -> None:
-        write_durably(self.started, b"")
+    def mark_started(self, runner: int | None = None) -> None:
+        write_durably(self.started, json.dumps(runner).encode())
+
+    def read_runner(self) -> int | None:
+        """The id that the runner had, which is also that of its session."""
+        runner: int | None = json.loads(self.started.read_bytes() or b"null")
+        return runner
 
     def write_outcome(self, outcome: Outcome) -> None:
         _write(self.outcome, outcome)

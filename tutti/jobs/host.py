@@ -53,6 +53,9 @@ class Jobs:
         """Start the job unless it ever was, and yield its journal from `offset` to its end."""
         folder = self.folder(spec.id)
         folder.write_spec(spec)
+        if offset and not folder.started.exists():
+            # It has spoken before, so its folder was deleted, or is not in a restored backup.
+            folder.mark_started()
         runner: subprocess.Popen[bytes] | None = None
         delay = SHORTEST_POLL
         while True:
@@ -105,7 +108,7 @@ def _observe(folder: JobFolder) -> tuple[bool, Outcome | None]:
         if not folder.started.exists():
             return False, None
         if not folder.outcome.exists():
-            end_leftovers(folder.path)
+            end_leftovers(folder.path, folder.read_runner())
             lost = Outcome("interrupted", "The job's runner died before the job ended.")
             folder.write_outcome(Outcome("canceled") if folder.cancel.exists() else lost)
         return True, folder.read_outcome()

@@ -7,10 +7,14 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
+from tutti.core.listener import read_listener
+from tutti.core.paths import StateDir
 from tutti.core.secrets import Redactor, secrets_in
 from tutti.jobs.folder import JobFolder
 from tutti.jobs.model import JOURNAL_LIMIT, JobSpec, Json, Outcome
+from tutti.jobs.spool import Spool
 
 TICK_SECONDS = 0.02
 GRACE_SECONDS = 5
@@ -20,13 +24,14 @@ class Job:
     def __init__(self, folder: JobFolder, spec: JobSpec) -> None:
         self.folder = folder
         self.payload = spec.payload
-        self.redact = Redactor(secrets_in(os.environ))
+        operator = "TUTTI_STATE_DIR" in spec.env and read_listener(StateDir(), last_known=True)
+        self.redact = Redactor([*secrets_in(os.environ), operator.token if operator else ""])
         self.canceled = asyncio.Event()
         """Set when the program must wind up, whatever the reason."""
         self.on_message: Callable[[Json], None] = lambda message: None
         self.on_tick: Callable[[], None] = lambda: None
         self._timeout = spec.timeout_seconds
-        self._journal = folder.journal.open("ab")
+        self._spool = Spool()
         self._written = 0
         self._received: set[str] = set()
         self._waits = 0
@@ -34,16 +39,15 @@ class Job:
         self._verdict: Outcome | None = None
 
     def emit(self, entry: Json) -> None:
-        line = json.dumps(entry).encode() + b"\n"
-        if self.may_write(len(line)):
-            self._journal.write(line)
+        self.append(self.folder.journal, json.dumps(entry).encode() + b"\n")
 
-    def may_write(self, size: int) -> bool:
-        """Count output toward the job's limit. Past it the job ends."""
-        self._written += size
+    def append(self, path: Path, data: bytes = b"", *, sync: bool = False) -> None:
+        """Add to a file of the job by the next tick. Past the limit on output, the job ends."""
+        self._written += len(data)
         if self._written > JOURNAL_LIMIT:
             self._end(Outcome("failed", "The job wrote more than its limit of 1 GiB."))
-        return self._written <= JOURNAL_LIMIT
+        else:
+            self._spool.append(path, data, sync=sync)
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -68,8 +72,8 @@ class Job:
                 break
         outcome = self._outcome(task)
         self.on_tick()
-        self._journal.flush()
-        os.fsync(self._journal.fileno())
+        self._spool.append(self.folder.journal, sync=True)
+        self._spool.write_all()
         return replace(outcome, error=self.redact(outcome.error), worked_seconds=self._worked)
 
     def _tick(self) -> None:
@@ -82,7 +86,7 @@ class Job:
                 self._received.add(path.name)
                 self.on_message(json.loads(path.read_bytes()))
         self.on_tick()
-        self._journal.flush()
+        self._spool.write_what_fits()
 
     def _end(self, verdict: Outcome) -> None:
         self._verdict = self._verdict or verdict

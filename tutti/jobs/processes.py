@@ -14,11 +14,11 @@ of the state folder, whose daemon must not end the original's processes."""
 GRACE_SECONDS = 2
 
 
-def end_leftovers(folder: Path, *, as_runner: bool = False) -> None:
+def end_leftovers(folder: Path, runner: int | None) -> None:
     """Ask, then kill, until none is left; a dying process may have forked once more."""
     deadline = time.monotonic() + GRACE_SECONDS
     asked: set[psutil.Process] = set()
-    while (left := _leftovers(folder, as_runner, asked)) and time.monotonic() < deadline + 10:
+    while (left := _leftovers(folder, runner, asked)) and time.monotonic() < deadline + 10:
         for process in left:
             with suppress(psutil.Error):
                 if time.monotonic() > deadline:
@@ -29,17 +29,22 @@ def end_leftovers(folder: Path, *, as_runner: bool = False) -> None:
         time.sleep(0.02)
 
 
-def _leftovers(folder: Path, as_runner: bool, known: set[psutil.Process]) -> set[psutil.Process]:
-    # The runner's session and descendants also hold those that cleared their environment.
-    suspects = known | set(psutil.Process().children(recursive=True)) if as_runner else known
-    found = set()
+def _leftovers(folder: Path, runner: int | None, known: set[psutil.Process]) -> set[psutil.Process]:
+    me, living = psutil.Process(), set()
+    found, in_session = set(known), set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            ours = (
-                process in suspects
-                or (as_runner and os.getsid(process.pid) == os.getpid())
-                or process.environ().get(MARK) == str(folder)
-            )
-            if ours and process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
-                found.add(process)
-    return found
+            if process != me and process.status() != psutil.STATUS_ZOMBIE:
+                living.add(process)
+                if os.getsid(process.pid) == runner:
+                    in_session.add(process)
+                if process.environ().get(MARK) == str(folder):
+                    found.add(process)
+    # Those that cleared their environment are still in the runner's session, or someone's children.
+    # A dead runner's id may be another's by now, unless a process of the job still holds it.
+    if runner == me.pid or found & in_session:
+        found |= in_session
+    for parent in [me, *found] if runner == me.pid else list(found):
+        with suppress(psutil.Error):
+            found.update(parent.children(recursive=True))
+    return found & living

@@ -6,12 +6,18 @@ import importlib
 import os
 import pkgutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from tutti.core.secrets import Redactor
+from tutti.jobs.awake import staying_awake
 from tutti.jobs.folder import JobFolder
 from tutti.jobs.job import Job
 from tutti.jobs.model import Outcome
 from tutti.jobs.processes import MARK, end_leftovers
+from tutti.jobs.spool import once_there_is_room
+
+LOG_BYTES = 1024**2
 
 
 def run(folder: JobFolder) -> None:
@@ -24,19 +30,35 @@ def run(folder: JobFolder) -> None:
     fcntl.flock(os.open(folder.lock, os.O_CREAT | os.O_WRONLY, 0o600), fcntl.LOCK_EX)
     if folder.started.exists():
         return
-    folder.mark_started()
+    once_there_is_room(lambda: folder.mark_started(os.getpid()))
 
     os.environ.pop("VIRTUAL_ENV", None)
     os.environ.update(spec.env | {"TUTTI_JOB_ID": spec.id, MARK: str(folder.path), "PWD": spec.cwd})
+    job = Job(folder, spec)
     try:
         os.chdir(spec.cwd)
     except OSError as error:
         outcome = Outcome("failed", f"Cannot work in {spec.cwd}: {error.strerror}.")
     else:
-        # Not `asyncio.run`, which would wait for a program that ignores its cancellation.
-        outcome = asyncio.new_event_loop().run_until_complete(Job(folder, spec).run(program))
-    end_leftovers(folder.path, as_runner=True)
-    folder.write_outcome(outcome)
+        with staying_awake():
+            # Not `asyncio.run`, which would wait for a program that ignores its cancellation.
+            outcome = asyncio.new_event_loop().run_until_complete(job.run(program))
+    end_leftovers(folder.path, os.getpid())
+    _scrub(folder.log, job.redact)
+    once_there_is_room(lambda: folder.write_outcome(outcome))
+
+
+def _scrub(log: Path, redact: Redactor) -> None:
+    """Agents write to the log directly. Only its end is kept, without secrets."""
+    with suppress(OSError), log.open("r+b") as file:
+        if (size := file.seek(0, os.SEEK_END)) > LOG_BYTES:
+            file.seek(size - LOG_BYTES)
+            file.readline()
+        else:
+            file.seek(0)
+        text = redact(file.read().decode(errors="replace"))
+        file.seek(0)
+        file.truncate(file.write(text.encode()))
 
 
 if __name__ == "__main__":

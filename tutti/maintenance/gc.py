@@ -1,14 +1,15 @@
 """Frees what finished work no longer needs. Commits, transcripts and evidence stay."""
 
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tutti.agents.catalog import PROBE_PREFIX
 from tutti.core.paths import StateDir
 from tutti.executions.checks import worktrees_of
-from tutti.executions.cleanup import remove_worktrees, worktrees_in
+from tutti.executions.cleanup import remove_worktree, worktrees_in
 from tutti.executions.footing import repository_of
 from tutti.executions.model import Issue
 from tutti.executions.store import ISSUES, UNFINISHED
@@ -19,62 +20,87 @@ from tutti.storage.database import Database
 
 JOURNAL_DAYS = 7
 
-Chore = tuple[str, Callable[[], object]]
 
+@dataclass
+class Collector:
+    db: Database
+    state: StateDir
+    jobs: Jobs
+    dry_run: bool
+    actions: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """What should have gone, and why it could not."""
 
-def collect(db: Database, state: StateDir, jobs: Jobs, dry_run: bool) -> list[str]:
-    with db.read() as reader:
-        turns = TURNS.select(reader, OPEN)
-        in_use = {SESSIONS.require(reader, turn.agent_session_id).issue_id for turn in turns}
-        finished = [
-            each
-            for each in ISSUES.select(reader, f"not {UNFINISHED}")
-            if each.issue_id not in in_use
-        ]
-    done: list[str] = []
+    def collect(self) -> None:
+        with self.db.read() as reader:
+            finished = ISSUES.select(reader, f"not {UNFINISHED}")
+        for issue in finished:
+            self._remove_worktrees(issue)
+            if issue.head_commit and Path(issue.workspace_path).is_dir():
+                with self._or_keep(f"the Run branches of execution {issue.short_id}"):
+                    self._delete_branches(issue, issue.head_commit)
+        with self._or_keep("some old journals"):
+            self._remove_journals()
 
-    def do(chores: Iterator[Chore]) -> None:
-        try:
-            for what, chore in chores:
-                if not dry_run:
-                    chore()
-                done.append(what)
-        except (GitError, OSError) as error:
-            done.append(f"skip the rest of one execution: {error}")
+    def _remove_worktrees(self, issue: Issue) -> None:
+        folder = worktrees_of(self.state, issue.key)
+        for path in worktrees_in(folder):
+            if not self._at_rest(issue):
+                return
+            with self._or_keep(str(path)):
+                repository = repository_of(issue)
+                ref = None if self.dry_run else remove_worktree(repository, issue.key, path)
+                saved = f"; its files are in {ref}" if ref else ""
+                self.actions.append(f"remove the worktree {issue.short_id}/{path.name}{saved}")
+        if not self.dry_run:
+            with suppress(OSError):
+                folder.rmdir()
 
-    for issue in finished:
-        do(_for_issue(state, issue))
-    do(_for_jobs(jobs, {turn.job_id for turn in turns}))
-    return done
-
-
-def _for_issue(state: StateDir, issue: Issue) -> Iterator[Chore]:
-    folder = worktrees_of(state, issue.key)
-    if paths := worktrees_in(folder):
-        what = f"remove the worktrees of execution {issue.short_id} ({len(paths)})"
-        yield what, partial(remove_worktrees, Path(issue.workspace_path), issue.key, folder)
-    if not (issue.head_commit and Path(issue.workspace_path).is_dir()):
-        return
-    repository = repository_of(issue)
-    for ref, commit in repository.refs(f"refs/heads/{issue.run_branch_prefix}").items():
-        if repository.contains(issue.head_commit, commit):
+    def _delete_branches(self, issue: Issue, head: str) -> None:
+        repository = repository_of(issue)
+        branches = repository.refs(f"refs/heads/{issue.run_branch_prefix}")
+        # A Run's branch may be all that holds the result, if the user has deleted Tutti's refs.
+        if not branches or repository.resolve(issue.ref("head")) != head:
+            return
+        for ref, commit in branches.items():
             branch = ref.removeprefix("refs/heads/")
-            yield f"delete the merged branch {branch}", partial(repository.delete_branch, branch)
+            if not (repository.is_ancestor(commit, head) and self._at_rest(issue)):
+                continue
+            if self.dry_run or repository.delete_branch(branch):
+                self.actions.append(f"delete the merged branch {branch}")
+            else:
+                self.kept.append(f"the branch {branch}. It is checked out.")
 
+    def _remove_journals(self) -> None:
+        with self.db.read() as reader:
+            unread = {turn.job_id for turn in TURNS.select(reader, OPEN)}
+        long_ago, journals = time.time() - JOURNAL_DAYS * 24 * 3600, 0
+        for path in sorted(self.jobs.root.glob("*")):
+            folder = self.jobs.folder(path.name)
+            ended_long_ago = folder.outcome.exists() and folder.outcome.stat().st_mtime < long_ago
+            if path.name in unread or not (ended_long_ago and folder.journal.exists()):
+                continue
+            journals += 1
+            if self.dry_run:
+                continue
+            if path.name.startswith(PROBE_PREFIX):
+                self.jobs.remove(path.name)
+            else:
+                folder.journal.unlink()
+        if journals:
+            self.actions.append(f"remove journals older than {JOURNAL_DAYS} days ({journals})")
 
-def _for_jobs(jobs: Jobs, open_jobs: set[str]) -> Iterator[Chore]:
-    long_ago = time.time() - JOURNAL_DAYS * 24 * 3600
-    folders = [
-        jobs.folder(path.name) for path in sorted(jobs.root.glob("*")) if path.name not in open_jobs
-    ]
-    old = [
-        each
-        for each in folders
-        if each.outcome.exists() and each.outcome.stat().st_mtime < long_ago
-    ]
-    if journals := [each.journal for each in old if each.journal.exists()]:
-        what = f"remove journals older than {JOURNAL_DAYS} days ({len(journals)})"
-        yield what, lambda: list(map(Path.unlink, journals))
-    for folder in old:
-        if folder.path.name.startswith(PROBE_PREFIX):
-            yield f"remove {folder.path.name}", partial(jobs.remove, folder.path.name)
+    def _at_rest(self, issue: Issue) -> bool:
+        """Asked before each step: a new task reopens an Issue, and a message a Run's session."""
+        with self.db.read() as reader:
+            turns = TURNS.select(reader, OPEN)
+            busy = {SESSIONS.require(reader, turn.agent_session_id).issue_id for turn in turns}
+            reopened = ISSUES.select(reader, f"id = ? and {UNFINISHED}", issue.issue_id)
+        return not reopened and issue.issue_id not in busy
+
+    @contextmanager
+    def _or_keep(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (GitError, OSError) as error:
+            self.kept.append(f"{what}. {error}")

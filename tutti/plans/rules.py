@@ -106,6 +106,9 @@ def decide(state: UnderReview, command: messages.Decide, change: Change) -> None
             )
         retry_materialization(state, messages.RetryMaterialization(), change)
         return
+    if command.decision == "accepted" and not state.mode:
+        message = "The conversation that proposed this plan was deleted, so nothing could run it."
+        raise Refusal("workspace_agent_session_not_found", message)
     checkpoint.status, checkpoint.decided_by = command.decision, command.decided_by
     checkpoint.decision_reason, checkpoint.task_assignments = command.reason, command.assignments
     checkpoint.decided_at_unix_ms = checkpoint.updated_at_unix_ms = change.now

@@ -8,6 +8,7 @@ import uuid
 from actors import MailboxFull, Stopped
 from tutti.core.errors import Reason, Refusal
 from tutti.core.model import Json, Model
+from tutti.core.secrets import redact_environment
 from tutti.git import GitError
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def to_http(error: BaseException) -> tuple[int, ErrorReply]:
         reason=refusal.reason,
         params=refusal.params,
         retryable=status == 503,
-        developer_message=refusal.message,
+        developer_message=redact_environment(refusal.message),
     )
     return status, ErrorReply(error=detail)
 

@@ -11,7 +11,6 @@ from tutti.agents import providers
 from tutti.agents.catalog import Catalog
 from tutti.agents.interface import TurnRequest
 from tutti.agents.journal import ENTRY, Entry
-from tutti.core.config import AgentConfig
 from tutti.core.model import Json
 from tutti.core.templates import render
 from tutti.jobs.host import Jobs
@@ -65,10 +64,7 @@ class SessionEffects:
             journaled = messages.Journaled(turn.turn_id, list(_entries(page.entries)), page.offset)
             work.report(Report(self.sessions, session.id, journaled))
         assert page.outcome
-        hint = providers.login_hint(AgentConfig.model_validate(spec.payload["agent"]))
-        return Report(
-            self.sessions, session.id, messages.JobEnded(turn.turn_id, page.outcome, hint)
-        )
+        return Report(self.sessions, session.id, messages.JobEnded(turn.turn_id, page.outcome))
 
     def _give_up_job(self, effect: messages.RunJob, error: str) -> Report:
         self.jobs.cancel(effect.job_id)
@@ -85,6 +81,7 @@ class SessionEffects:
             host_context=host_context(session, turn.snapshot),
             conversation_id=session.conversation_id,
             settings=session.settings,
+            read_only=_only_reads(session, turn),
         )
         limit = session.timeout_seconds
         return JobSpec(
@@ -103,6 +100,12 @@ class SessionEffects:
     def _remove_jobs(self, effect: messages.RemoveJobs, work: Work) -> None:
         for job_id in effect.job_ids:
             self.jobs.remove(job_id)
+
+
+def _only_reads(session: Session, turn: TurnRecord) -> bool:
+    """A planner works in the user's checkout, so it reads unless the user chose a mode for it."""
+    plans = turn.snapshot is not None and turn.snapshot.status == "active"
+    return session.role == "reviewer" or (plans and not session.settings.permission_mode_id)
 
 
 def _entries(lines: list[Json]) -> Iterator[Entry]:

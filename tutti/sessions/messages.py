@@ -125,7 +125,6 @@ class Journaled(Message[None]):
 class JobEnded(Message[None]):
     turn_id: str
     outcome: Outcome
-    login_hint: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from tutti.sessions.model import (
     AgentQuota,
     ChatMessage,
     Conversation,
+    ProviderWait,
     Session,
     TurnRecord,
     job_id,
@@ -45,6 +46,15 @@ def require(reader: Reader, workspace_id: str, id: str) -> Session:
 
 def open_turns(reader: Reader, session_id: str) -> list[TurnRecord]:
     return TURNS.select(reader, f"session_id = ? and {OPEN}", session_id)
+
+
+def provider_waits(reader: Reader) -> list[tuple[Session, ProviderWait]]:
+    """The sessions whose turn waits for a login or for a usage limit to reset."""
+    return [
+        (SESSIONS.require(reader, turn.agent_session_id), turn.provider_wait)
+        for turn in TURNS.select(reader, OPEN)
+        if turn.provider_wait
+    ]
 
 
 def load(reader: Reader, session: Session) -> Conversation:

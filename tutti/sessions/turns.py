@@ -152,7 +152,7 @@ def job_ended(conversation: Conversation, report: JobEnded, change: Change) -> N
     if outcome.status == "failed" and turn.phase == "settling":
         settle(conversation, turn, "canceled", None, change)
     elif outcome.status == "failed" and end.trouble in ("usage_limit", "login"):
-        detail = f"{outcome.error} {report.login_hint if end.trouble == 'login' else ''}".strip()
+        detail = outcome.error
         # A reset in the past would make the turn spin against the provider.
         until = max(end.resets_at_unix_ms or change.now + RETRY_SECONDS * 1000, change.now + 1000)
         turn.provider_wait = ProviderWait(

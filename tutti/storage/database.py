@@ -61,6 +61,9 @@ class Database:
         try:
             self._writer = self._connect()
             self._migrate()
+        except sqlite3.OperationalError as error:
+            message = f"Cannot write {path}: {error}. Free some disk space, or check permissions."
+            raise Refusal("workspace_operation_failed", message) from error
         except sqlite3.DatabaseError as error:
             raise Refusal(
                 "workspace_operation_failed",
@@ -131,17 +134,25 @@ class Database:
         return connection
 
     def _migrate(self) -> None:
-        db = sqlite_utils.Database(self._writer, execute_plugins=False)
-        known = {each.name for each in migrations.pending(sqlite_utils.Database(memory=True))}
-        if unknown := {each.name for each in migrations.applied(db)} - known:
-            raise Refusal(
-                "workspace_operation_failed",
-                f"{self.path} was written by a newer Tutti ({', '.join(sorted(unknown))}). "
-                "Upgrade Tutti, or point TUTTI_STATE_DIR at another folder.",
-            )
+        pending_migrations(self._writer, self.path)
         self._writer.execute("pragma journal_mode = wal")
         self._writer.execute("pragma synchronous = full")
-        migrations.apply(db)
+        migrations.apply(sqlite_utils.Database(self._writer, execute_plugins=False))
+
+
+def pending_migrations(connection: sqlite3.Connection, path: Path) -> set[str]:
+    """Only reads. A database from a newer Tutti is refused."""
+    db = sqlite_utils.Database(connection, execute_plugins=False)
+    empty = sqlite_utils.Database(memory=True, execute_plugins=False)
+    known = {each.name for each in migrations.pending(empty)}
+    applied = {each.name for each in migrations.applied(db)}
+    if unknown := applied - known:
+        raise Refusal(
+            "workspace_operation_failed",
+            f"{path} was written by a newer Tutti ({', '.join(sorted(unknown))}). "
+            "Upgrade Tutti, or point TUTTI_STATE_DIR at another folder.",
+        )
+    return known - applied
 
 
 def placeholders(values: Sequence[object]) -> str:

@@ -62,7 +62,8 @@ def apply(tx: Transaction, change: Change) -> None:
             effect.queue,
             _codec(effect.kind).dump_json(effect).decode(),
             "held" if promise.condition else "pending",
-            promise.due,
+            # What is due at once stays due if the clock is set back.
+            promise.due if promise.due > tx.now else 0,
             promise.condition,
             tx.now,
         )

@@ -12,7 +12,9 @@ from tutti.storage.outbox import Lease, LeaseLost
 
 E = TypeVar("E", bound=Effect)
 
-Lane = Literal["fast", "git", "job"]
+ATTEMPTS = 5
+
+Lane = Literal["fast", "git", "job", "network"]
 """Each lane has workers of its own, so that slow effects cannot starve fast ones."""
 
 
@@ -66,6 +68,7 @@ class Performer(Generic[E]):
     perform: Callable[[E, Work], Report | None]
     lane: Lane = "fast"
     give_up: Callable[[E, str], Report] | None = None
+    attempts: int = ATTEMPTS
 
 
 def delivery(

@@ -1,6 +1,5 @@
 """Leases due effects to worker threads, and keeps those leases alive."""
 
-import errno
 import logging
 import sqlite3
 import threading
@@ -11,14 +10,15 @@ from typing import Any
 
 from actors import MailboxFull, Stopped
 from tutti.core.errors import Refusal
+from tutti.core.files import disk_is_full
+from tutti.core.secrets import redact_environment
 from tutti.storage import outbox
 from tutti.storage.database import Database, Transaction
 from tutti.storage.work import Lane, Performer, Report, Work
 
 log = logging.getLogger(__name__)
 
-WORKERS: dict[Lane, int] = {"fast": 8, "git": 4, "job": 512}
-ATTEMPTS = 5
+WORKERS: dict[Lane, int] = {"fast": 8, "git": 4, "job": 512, "network": 2}
 FIRST_DELAY, LONGEST_DELAY = 0.25, 30
 LONGEST_NAP = 1.0
 """Sleeping counts monotonic time, so due times are looked at again in case the clock jumped."""
@@ -123,10 +123,13 @@ class Workers:
                 outbox.finish(tx, work.lease)
 
     def _after_error(self, work: Work, performer: Performer[Any], error: Exception) -> None:
-        lease, text = work.lease, str(error) or repr(error)
+        lease, text = work.lease, redact_environment(str(error) or repr(error))
+        with self._db.read() as reader:
+            # An effect that was withdrawn meanwhile may well fail, and nobody needs to know.
+            outbox.fence(reader, lease)
         final = isinstance(error, Refusal)
         log.warning("%s failed: %s", lease.effect_id, text, exc_info=not final)
-        if _passes_by_itself(error) or not (final or lease.attempts + 1 >= ATTEMPTS):
+        if _passes_by_itself(error) or not (final or lease.attempts + 1 >= performer.attempts):
             delay = min(LONGEST_DELAY, FIRST_DELAY * 2 ** min(lease.attempts, 16))
             with self._db.write() as tx:
                 outbox.retry(tx, lease, text, delay)
@@ -143,5 +146,4 @@ class Workers:
 
 def _passes_by_itself(error: Exception) -> bool:
     """A full disk or a busy actor says nothing about the effect, so it is never given up."""
-    out_of_space = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return out_of_space or isinstance(error, sqlite3.OperationalError | MailboxFull)
+    return disk_is_full(error) or isinstance(error, sqlite3.OperationalError | MailboxFull)

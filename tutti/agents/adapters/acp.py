@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -99,6 +100,16 @@ class _Session:
             servers = [
                 schema.HttpMcpServer(type="http", name=MCP_SERVER, url=mcp_url, headers=headers)
             ]
+        elif mcp_url:
+            # Every ACP agent has this transport.
+            names = [name for name in ("TUTTI_TOKEN", "TUTTI_STATE_DIR") if name in os.environ]
+            relay = schema.McpServerStdio(
+                name=MCP_SERVER,
+                command=sys.executable,
+                args=["-P", "-m", "tutti.agents.mcp_relay"],
+                env=[schema.EnvVariable(name=name, value=os.environ[name]) for name in names],
+            )
+            servers = [relay]
         place: dict[str, Any] = {"cwd": cwd, "mcp_servers": servers}
         if earlier and can.session_capabilities and can.session_capabilities.resume:
             resumed = await self.connection.resume_session(session_id=earlier, **place)

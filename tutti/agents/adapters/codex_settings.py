@@ -5,6 +5,7 @@ import os
 from tutti.agents.adapters.codex_server import Server
 from tutti.agents.adapters.common import MCP_SERVER, every_effort
 from tutti.agents.interface import AgentOptions, Choice, PermissionMode, Settings, TurnRequest
+from tutti.core.listener import AGENT_PATIENCE_SECONDS
 from tutti.core.model import Json
 
 MODES = [
@@ -101,6 +102,8 @@ def thread_settings(request: TurnRequest, mode: str) -> Json:
             "default_tools_approval_mode": "approve",
             "omit_tools_from": ["deferred"],
             "required": True,
+            "startup_timeout_sec": AGENT_PATIENCE_SECONDS + 10,
+            "tool_timeout_sec": AGENT_PATIENCE_SECONDS * 3,
         }
     settings = {
         "cwd": request.cwd,
@@ -109,7 +112,7 @@ def thread_settings(request: TurnRequest, mode: str) -> Json:
         "approvalsReviewer": "user",
         "config": config,
     }
-    if sandbox == "read-only" and not request.read_only:
+    if sandbox == "read-only":
         config["permissions.tutti"] = {"extends": ":read-only", "network": {"enabled": True}}
         config["default_permissions"] = "tutti"
         return settings | {"permissions": "tutti"}

@@ -4,7 +4,7 @@ from tutti.core.change import Change
 from tutti.core.errors import Refusal
 from tutti.executions.commands import Create, Reconcile
 from tutti.executions.model import ExecutionStatus
-from tutti.executions.promises import IssueCreated, WatchdogDue
+from tutti.executions.promises import IssueCreated, WatchdogDue, WorkEnded
 from tutti.executions.rules import archive, generic, goal_review, graph, queue, runs, wakes
 from tutti.executions.state import Execution
 from tutti.sessions.messages import TurnSettled
@@ -64,8 +64,15 @@ def advance(execution: Execution, change: Change) -> None:
     issue = execution.issue
     if issue.execution_status == "archiving":
         archive.progress(execution, change)
-    if not issue.open or execution.deleted:
-        return
+    elif issue.open and not execution.deleted:
+        _move_on(execution, change)
+    given_up = issue.archive and issue.archive.requested_by != "user"
+    if issue.execution_status == "completed" or (issue.execution_status == "archived" and given_up):
+        change.emit(WorkEnded(issue.issue_id, issue.key, issue.graph_revision))
+
+
+def _move_on(execution: Execution, change: Change) -> None:
+    issue = execution.issue
     runs.launch_prepared(execution, change)
     _keep_terminal_current(execution, change)
     while issue.open and (front := queue.checked_front(execution, change)):

@@ -10,6 +10,8 @@ from tutti.agents.menu import Assignment
 from tutti.core.errors import Refusal
 from tutti.core.model import Json
 from tutti.server.commands.call import Call
+from tutti.sessions.model import ProviderWait
+from tutti.sessions.store import provider_waits
 
 
 def list_agents(call: Call) -> Json:
@@ -20,10 +22,12 @@ def list_agents(call: Call) -> Json:
     agents = [each for id, each in catalog.agents(place).items() if call["agent-id"] in ("", id)]
     if call["agent-id"] and not agents:
         catalog.require(place, call["agent-id"])
+    with call.app.db.read() as reader:
+        paused = {session.agent_target_id: wait for session, wait in provider_waits(reader)}
     return {
         "schemaVersion": 1,
         "defaultAgentTargetId": catalog.default_id(place),
-        "agents": [_listed(agent) for agent in agents],
+        "agents": [_listed(agent, paused.get(agent.id)) for agent in agents],
         **({} if agents else {"installHint": providers.INSTALL_HINT}),
     }
 
@@ -65,17 +69,21 @@ def composer_options(call: Call) -> Json:
     }
 
 
-def _listed(agent: Agent) -> Json:
-    missing = agent.unavailable
+def _listed(agent: Agent, wait: ProviderWait | None) -> Json:
+    status, reason, detail = "available", "", ""
+    if agent.unavailable:
+        status, reason, detail = (
+            "unavailable",
+            agent.unavailable.reason_code,
+            agent.unavailable.detail,
+        )
+    elif wait:
+        status, reason, detail = "paused", wait.reason, wait.detail
     return {
         "id": agent.id,
         "name": providers.display_name(agent.config),
         "provider": agent.config.provider,
-        "availability": {
-            "status": "unavailable" if missing else "available",
-            "reasonCode": missing.reason_code if missing else "",
-            "detail": missing.detail if missing else "",
-        },
+        "availability": {"status": status, "reasonCode": reason, "detail": detail},
     }
 
 

@@ -9,22 +9,27 @@ from actors.messages import Reply
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
 from tutti.core.validation import parse
-from tutti.executions import commands, store, views
+from tutti.executions import commands, result, store, views
 from tutti.executions.issues import NewIssue
 from tutti.executions.model import Issue, Verdict
 from tutti.executions.rules.fence import no_execution, require_source
+from tutti.executions.state import Execution
 from tutti.server.commands.call import Call
 from tutti.sessions.messages import RecordReport, Reported
 from tutti.sessions.model import TaskReport
 
+AGENT_PATCH_BYTES = 60_000
+"""A model reads all of it. With `--path` it can ask for the rest."""
 _WAIT_HELPS = ("capacity_exhausted", "budget_unavailable", "parallelism_rejected")
 
 
 def get(call: Call) -> views.Snapshot:
-    issue, session = _issue(call), call.actor.session
-    if session and session.issue_id != issue.issue_id:
-        require_source(issue, session.id)
-    return views.snapshot(call.app.execution(call.workspace, issue.issue_id))
+    return views.snapshot(_readable(call))
+
+
+def diff(call: Call) -> result.Diff:
+    paths = [call["path"]] if call["path"] else []
+    return result.diff(_readable(call), call["task-id"], paths, AGENT_PATCH_BYTES)
 
 
 def resume(call: Call) -> views.Snapshot:
@@ -127,9 +132,17 @@ def create_from_plan(call: Call) -> CreatedIssue:
         ],
     }
     new = parse(TypeAdapter(NewIssue), fields, "the flags")
-    issue_id = call.app.issues.create(call.workspace, new, by_agent=call.actor.is_agent)
+    turn_id = call.turn.turn_id if call.actor.is_agent else None
+    issue_id = call.app.issues.create(call.workspace, new, by_turn=turn_id)
     execution = call.app.execution(call.workspace, issue_id)
     return CreatedIssue(issue=views.issue_view(execution), tasks=views.task_views(execution))
+
+
+def _readable(call: Call) -> Execution:
+    issue, session = _issue(call), call.actor.session
+    if session and session.issue_id != issue.issue_id:
+        require_source(issue, session.id)
+    return call.app.execution(call.workspace, issue.issue_id)
 
 
 def _issue(call: Call) -> Issue:

@@ -15,6 +15,7 @@ _HANDLERS: dict[str, Callable[[Call], object]] = {
     "plan revise": plans.propose,
     "plan get": plans.get,
     "plan issue get": executions.get,
+    "plan issue diff": executions.diff,
     "plan issue resume": executions.resume,
     "plan issue schedule": executions.schedule,
     "plan issue mutate": executions.mutate,

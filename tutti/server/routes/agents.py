@@ -83,8 +83,7 @@ class Resumed(Model):
 def resume_agent(app: Services, agent_id: str) -> Resumed:
     """Turns that wait for this agent's login or usage limit try again now."""
     with app.db.read() as reader:
-        waiting = [turn for turn in store.TURNS.select(reader, store.OPEN) if turn.provider_wait]
-        sessions = [store.SESSIONS.require(reader, turn.agent_session_id) for turn in waiting]
+        sessions = [session for session, _ in store.provider_waits(reader)]
     resumed = [
         app.sessions.ask(each.id, GoOn()) for each in sessions if each.agent_target_id == agent_id
     ]

@@ -180,12 +180,16 @@ def recover(app: Services, body: Upkeep) -> Actions:
     return Actions(dry_run=body.dry_run, actions=app.recovery.retry_failures(body.dry_run))
 
 
+class Collected(Actions):
+    kept: list[str]
+
+
 @route("POST", "/gc")
-def collect_garbage(app: Services, body: Upkeep) -> Actions:
+def collect_garbage(app: Services, body: Upkeep) -> Collected:
     """Removes finished worktrees, merged Run branches and old journals."""
-    return Actions(
-        dry_run=body.dry_run, actions=gc.collect(app.db, app.state, app.jobs, body.dry_run)
-    )
+    collector = gc.Collector(app.db, app.state, app.jobs, body.dry_run)
+    collector.collect()
+    return Collected(dry_run=body.dry_run, actions=collector.actions, kept=collector.kept)
 
 
 class Shutdown(Model):

@@ -6,6 +6,7 @@ from tutti.core.errors import Refusal
 from tutti.core.model import Model
 from tutti.executions import commands, result, store, views
 from tutti.executions.model import ArchiveOperation
+from tutti.maintenance.trial import Trial, open_trial
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
 from tutti.sessions.workspaces import Workspace
@@ -41,6 +42,16 @@ def get_diff(app: Services, workspace: Workspace, issue_id: str, query: DiffQuer
     return result.diff(
         app.execution(workspace, issue_id), query.task_id, [query.path] if query.path else []
     )
+
+
+class TrialRequest(Model):
+    task_id: str | None = None
+
+
+@route("POST", "/try")
+def try_result(app: Services, workspace: Workspace, issue_id: str, body: TrialRequest) -> Trial:
+    """A worktree of the result, or of a task's latest Run, that Tutti then leaves alone."""
+    return open_trial(app.state, app.execution(workspace, issue_id), body.task_id)
 
 
 @route("POST", "/pause")

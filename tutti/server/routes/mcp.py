@@ -73,7 +73,8 @@ def _call(app: Services, actor: Actor, command: AgentCommand, arguments: Json) -
     try:
         value, failed = table.invoke(app, actor, command, arguments), False
     except Exception as error:
-        detail = to_http(error)[1].error
+        if (detail := to_http(error)[1].error).retryable:
+            raise
         value, failed = (
             {"error": {"reasonCode": detail.reason, "message": detail.developer_message}},
             True,

@@ -1,0 +1,163 @@
+"""Whole plans with the real runtimes, driven by the fake model."""
+
+import json
+import re
+import shlex
+import shutil
+import time
+from collections import Counter
+
+import pytest
+
+from tests import runtimes
+from tests.fake_model import FakeModel, Mcp, Shell, Text, expired_login, in_order, usage_limit
+from tests.harness import Execution, plan, task
+from tests.waiting import until
+from tutti.demo.agent import commands
+
+pytestmark = pytest.mark.timeout(600)
+
+
+def strings(value):
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings(each)
+    elif isinstance(value, str):
+        yield value
+
+
+def as_tool(command):
+    words = shlex.split(command)[1:-1]
+    first_flag = next(index for index, word in enumerate(words) if word.startswith("--"))
+    flags = words[first_flag:]
+    arguments = {name[2:]: value for name, value in zip(flags[::2], flags[1::2], strict=True)}
+    return Mcp("_".join(words[:first_flag]).replace("-", "_"), arguments)
+
+
+class Obedient:
+    """A model that does what the latest prompt asks, one step a call, and then says so."""
+
+    def __init__(self, planning, call):
+        self._planning, self._call, self._steps = planning, call, Counter()
+
+    def __call__(self, request):
+        if not request.tools:
+            return Text("Untitled")
+        marks = (
+            "<!-- TUTTI_MODE_CHECKPOINT_WAKE",
+            "## Your task:",
+            "You are the independent",
+            "THE GOAL",
+        )
+        prompt = [text for text in strings(request.body) if any(mark in text for mark in marks)][-1]
+        offered = commands(prompt)
+        if script := re.search(r"## Your task: .*\n\n\$ (.*)", prompt):
+            steps = [Shell(script[1])]
+        elif "verdict" in offered:
+            steps = [self._call(offered["verdict"].replace("VERDICT", "goal_satisfied"))]
+        elif offered:
+            steps = [
+                self._call(
+                    next(
+                        offered[v] for v in ("complete", "schedule", "acknowledge") if v in offered
+                    )
+                )
+            ]
+        else:
+            steps = self._planning
+        self._steps[prompt] += 1
+        return [*steps, Text("Done.")][min(self._steps[prompt] - 1, len(steps))]
+
+
+@pytest.fixture
+def start(stopped):
+    def start(model, *names, **settings):
+        agents = {
+            name: runtimes.ALL[name](stopped.folder, model.url).model_dump() for name in names
+        }
+        stopped.configure(agents=agents, **settings)
+        return stopped.start()
+
+    yield start
+    stopped.close()
+    # Copilot unpacks itself into its home.
+    shutil.rmtree(stopped.folder / "copilot-home", ignore_errors=True)
+
+
+def accept_proposal(tutti):
+    """The planner gets no permission mode, as with `tutti run`."""
+    session = tutti.open_session("THE GOAL", agentTargetId="codex", permissionModeId="")
+    assert tutti.idle(session)[0]["outcome"] == "completed"
+    workflows = tutti.get(f"workflows?sourceSessionId={session}")["workflows"]
+    assert workflows, tutti.messages(session)
+    return tutti.accept(workflows[0])
+
+
+def test_codex_plans_through_its_shell_does_the_tasks_and_completes(start):
+    text = plan(task("a"), task("b", "cp a.txt b.txt", after=["a"], permissionModeId="auto"))
+    propose = f"printf %s {shlex.quote(text)} | tutti plan propose --request-id 1 --file -"
+    with FakeModel(Obedient([Shell(propose)], Shell)) as model:
+        tutti = start(model, "codex")
+        execution = accept_proposal(tutti)
+        execution.reaches("completed")
+        tutti.idle(execution.source)
+
+    assert execution.files() == {"README.md": "Hello", "a.txt": "a", "b.txt": "a"}
+    assert model.requests[0].mentions("<tutti-host-context")
+    assert "tutti-host-context" not in json.dumps(tutti.messages(execution.source))
+    # Two Runs and four wakes, each with two model calls.
+    usage = tutti.get(f"tutti-executions/{execution.id}/result")["usage"]
+    assert (usage["inputTokens"], usage["costUsd"]) == (1200, None)
+
+
+def test_a_sandboxed_planner_uses_mcp_to_run_one_plan_on_all_four_agents(start):
+    names = list(runtimes.ALL)
+    review = {"mode": "independent", "agentTargetId": "claude"}
+    text = plan(*(task(name, agentTargetId=name) for name in names), review=review)
+    planning = [
+        Shell("touch by-the-planner"),
+        Mcp("plan_propose", {"content": text, "request-id": "1"}),
+    ]
+    with FakeModel(Obedient(planning, as_tool)) as model:
+        tutti = start(model, *names)
+        execution = accept_proposal(tutti)
+        done = execution.until(
+            lambda found: found["execution"]["status"] == "completed", seconds=500
+        )
+
+    assert execution.files() == {"README.md": "Hello"} | {f"{name}.txt": name for name in names}
+    assert [each["verdict"] for each in done["execution"]["reviews"]] == ["goal_satisfied"]
+    assert tutti.git("status", "--porcelain") == ""
+    assert all(run["usage"]["inputTokens"] for run in execution.runs().values())
+
+
+@pytest.mark.parametrize("name", ["codex", "claude"])
+def test_a_run_waits_out_a_login_and_a_usage_limit_in_one_conversation(start, name):
+    with FakeModel(in_order(Shell("echo kept > early.txt"), then=expired_login())) as model:
+        tutti = start(model, name)
+        created = tutti.ok(
+            "POST", "issues-from-document", {"content": plan(task("a", autoAccept=True))}
+        )
+        execution = Execution(tutti, created["issue"]["issueId"])
+
+        (item,) = until(lambda: tutti.get("/v1/inbox")["items"])
+        assert (item["kind"], item["command"]) == ("login", f"tutti agent resume {name}")
+        assert item["what"].count("login` in a terminal") == 1
+        availability = tutti.invoke("agent list").body["agents"][0]["availability"]
+        assert (availability["status"], availability["reasonCode"]) == ("paused", "login")
+
+        model.play(then=usage_limit(int(time.time()) + 3600))
+        assert tutti.cli("agent", "resume", name).stdout == "Turns resumed: 1.\n"
+        execution.until(lambda found: [wait["on"] for wait in found["waitingFor"]] == ["provider"])
+        turn = tutti.get(f"agent-sessions/{item['sessionId']}")["session"]["activeTurn"]
+        assert 3000 < turn["providerWait"]["untilUnixMs"] / 1000 - time.time() <= 3600
+
+        model.play(
+            Shell("cp early.txt late.txt"), Text("I hit a rate limit, 429, but all is done.")
+        )
+        tutti.cli("agent", "resume", name)
+        execution.reaches("completed")
+
+    assert model.requests[-1].mentions("echo kept > early.txt")
+    assert len(tutti.idle(item["sessionId"])) == 1
+    until(lambda: execution.files().get("late.txt") == "kept")

@@ -1,0 +1,55 @@
+"""The operator's commands, typed as a user would."""
+
+import json
+import shlex
+
+import yaml
+
+from tests.harness import Execution, plan
+
+
+def said(tutti, *args, **options):
+    done = tutti.cli(*args, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def data(tutti, *args, **options):
+    return json.loads(said(tutti, *args, "--json", **options))
+
+
+def refused(tutti, *args, code=2, **options):
+    done = tutti.cli(*args, **options)
+    assert (done.returncode, done.stdout) == (code, ""), done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+def as_printed(tutti, command):
+    program, *args = shlex.split(command)
+    assert program == "tutti"
+    return said(tutti, *args)
+
+
+def rows(text):
+    """The lines of a table, without their padding."""
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def written_issue(tutti, *tasks, **fields):
+    """An execution with no planner, which costs only its Runs' turns."""
+    created = tutti.ok("POST", "issues-from-document", {"content": plan(*tasks, **fields)})
+    return Execution(tutti, created["issue"]["issueId"])
+
+
+def statuses(snapshot):
+    return {each["taskId"]: each["status"] for each in snapshot["tasks"]}
+
+
+def shell_steps(**scripts):
+    """A `.tutti.yaml` with one script for each of `setup` and `checks`."""
+    steps = {
+        key: [{"name": key, "command": "sh", "args": ["-c", script]}]
+        for key, script in scripts.items()
+    }
+    return yaml.safe_dump(steps)

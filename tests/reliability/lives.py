@@ -1,0 +1,67 @@
+"""Runs the real daemon again whenever it is killed, and has it kill itself at new points.
+
+`python -m tests.reliability.lives DEATHS SHARE SEED`. DEATHS is a file with a line for each point
+that has been used. SHARE, from 0 to 1, is the part of all points that SEED picks.
+"""
+
+import gc
+import os
+import random
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from tests.reliability import points
+from tests.reliability.aftermath import check_every_commit
+from tutti import daemon
+from tutti.core.change import Effect
+from tutti.core.model import Model
+from tutti.core.paths import StateDir
+from tutti.server.app import application
+from tutti.storage import outbox
+
+
+def live(deaths, share, seed):
+    used, dying = set(deaths.read_text().splitlines()), threading.Lock()
+
+    def reach(label):
+        if label not in used and random.Random(f"{seed} {label}").random() < share:
+            with dying:
+                with deaths.open("a") as file:
+                    print(label, file=file)
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    points.install(reach)
+    check_every_commit()
+    daemon.serve(StateDir())
+
+
+def warm_up():
+    """Fill the caches that each life would otherwise fill for itself."""
+    models = [Model]
+    for model in models:
+        models += model.__subclasses__()
+        model.model_rebuild()
+    for kind in Effect.kinds:
+        outbox._codec(kind)
+    application(None, None, None)
+    gc.freeze()
+
+
+def main(deaths, share, seed):
+    # Each life is a fork, which spares it a second of imports. It inherits nothing else.
+    warm_up()
+    while pid := os.fork():
+        if (code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) != -signal.SIGKILL:
+            sys.exit(code)
+    try:
+        live(Path(deaths), float(share), seed)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,167 @@
+"""Looks at a state folder and the machine, with or without a daemon, and changes nothing."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from tutti.agents import providers
+from tutti.agents.catalog import Catalog, Place
+from tutti.core.clock import Clock
+from tutti.core.config import Config
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.core.model import Model
+from tutti.core.paths import StateDir, search_path_without_virtualenv
+from tutti.core.project import PROJECT_FILE, load_project
+from tutti.executions import invariants, store
+from tutti.executions.footing import repository_of
+from tutti.executions.state import Execution
+from tutti.git import GitError, git_problem
+from tutti.jobs.host import Jobs
+from tutti.maintenance import consistency
+from tutti.maintenance.inspection import damage, read_only
+from tutti.plans import files
+from tutti.plans.actor import PLANS
+from tutti.plans.model import Plan
+from tutti.storage import outbox
+from tutti.storage.database import Reader, pending_migrations
+
+_RESTORE = "Move the state folder aside, and run `tutti restore` with a backup."
+
+
+class Finding(Model):
+    area: str
+    status: Literal["ok", "note", "problem"]
+    detail: str
+
+
+def examine(state: StateDir, folder: Path, daemon_runs: bool) -> list[Finding]:
+    findings = [
+        _ok("Daemon", "Running." if daemon_runs else "Not running. Other commands start it."),
+        *_verdict("Git", filter(None, [git_problem()]), "Installed, and new enough."),
+    ]
+    try:
+        live = LiveConfig(state.config)
+    except Refusal as refusal:
+        config = Config()
+        findings.append(_problem("Config", refusal.message))
+    else:
+        config = live.current
+        found = f"{state.config} is valid." if state.config.exists() else "None, which is fine."
+        findings.append(_ok("Config", found))
+        findings += _agents(live, state, folder)
+    return [*findings, _project(folder), *_stored(state, config)]
+
+
+def _agents(live: LiveConfig, state: StateDir, folder: Path) -> Iterator[Finding]:
+    config, place = live.current, Place(str(folder), search_path_without_virtualenv())
+    agents = Catalog(live, Jobs(state.jobs)).agents(place)
+    named = {f"model plan {id!r}": plan.agent for id, plan in config.model_plans.items()}
+    named |= {"defaultAgent": config.default_agent} if config.default_agent else {}
+    usable = [id for id, agent in agents.items() if not agent.unavailable]
+    for id, agent in agents.items():
+        if agent.unavailable:
+            # One that merely lies on PATH is no fault, as long as another can work.
+            wanted = id in config.agents or id in named.values() or not usable
+            detail = f"{id}: {agent.unavailable.detail}"
+            yield Finding(area="Agents", status="problem" if wanted else "note", detail=detail)
+    if usable:
+        yield _ok("Agents", f"Installed: {', '.join(usable)}. Logins are not checked.")
+    if not agents:
+        yield _problem("Agents", providers.INSTALL_HINT)
+    for where, id in named.items():
+        if id not in agents:
+            yield _problem("Agents", f"There is no agent {id!r}. Correct {where} in config.yaml.")
+
+
+def _project(folder: Path) -> Finding:
+    try:
+        if load_project(folder).configured:
+            return _ok("Project", f"{folder / PROJECT_FILE} is valid.")
+    except Refusal as refusal:
+        return _problem("Project", refusal.message)
+    detail = f"{folder} has no {PROJECT_FILE}, so nothing is checked. `tutti init` writes one."
+    return Finding(area="Project", status="note", detail=detail)
+
+
+def _stored(state: StateDir, config: Config) -> Iterator[Finding]:
+    if not state.database.exists():
+        if state.identity.exists():
+            yield _problem("Database", f"{state.database} is missing. {_RESTORE}")
+        else:
+            yield _ok("Database", "None yet. The daemon makes one when it first starts.")
+        return
+    try:
+        with read_only(state.database) as connection:
+            if harm := damage(connection):
+                raise sqlite3.DatabaseError(harm)
+            if pending_migrations(connection, state.database):
+                detail = "Sound, but older than this Tutti. Run `tutti up`, and then this again."
+                yield Finding(area="Database", status="note", detail=detail)
+                return
+            yield _ok("Database", f"{state.database} is sound.")
+            yield from _records(Reader(connection, Clock().now()), state, config)
+    except sqlite3.DatabaseError as error:
+        yield _problem("Database", f"{state.database} is damaged: {error}. {_RESTORE}")
+    except ValidationError as error:
+        yield _problem("Database", f"A stored {error.title} cannot be read. {_RESTORE}")
+    except Refusal as refusal:
+        yield _problem("Database", refusal.message)
+
+
+def _records(reader: Reader, state: StateDir, config: Config) -> Iterator[Finding]:
+    plans = PLANS.select(reader)
+    executions = [store.load(reader, issue, config) for issue in store.ISSUES.select(reader)]
+    revisions = sum(len(plan.revisions) for plan in plans)
+    yield from _verdict("Plans", _revisions(state, plans), f"Digests match ({revisions}).")
+    yield from _verdict("Executions", _executions(executions), f"Consistent ({len(executions)}).")
+    yield from _verdict(
+        "Sessions",
+        [
+            *consistency.turn_violations(reader),
+            *consistency.hold_violations(reader, executions, plans),
+        ],
+        f"Consistent ({reader.value('select count(*) from sessions')}).",
+    )
+    failed = (
+        f"{effect.id} failed: {effect.last_error} Mend that, and run `tutti recover`."
+        for effect in outbox.open_effects(reader)
+        if effect.status == "failed"
+    )
+    yield from _verdict("Effects", failed, "None has failed.")
+
+
+def _revisions(state: StateDir, plans: list[Plan]) -> Iterator[str]:
+    for revision in (each for plan in plans for each in plan.revisions):
+        try:
+            files.read(state, revision)
+        except Refusal as refusal:
+            yield refusal.message
+
+
+def _executions(executions: list[Execution]) -> Iterator[str]:
+    for execution in executions:
+        issue = execution.issue
+        found = [*invariants.violations(execution), *consistency.run_violations(execution)]
+        if issue.open and issue.head_commit:
+            try:
+                if not repository_of(issue).resolve(issue.head_commit):
+                    found.append(f"Its head, {issue.head_commit}, is not in the repository.")
+            except GitError as error:
+                found.append(str(error))
+        yield from (f"{issue.short_id}: {each}" for each in found)
+
+
+def _verdict(area: str, problems: Iterable[str], otherwise: str) -> list[Finding]:
+    return [_problem(area, each) for each in problems] or [_ok(area, otherwise)]
+
+
+def _ok(area: str, detail: str) -> Finding:
+    return Finding(area=area, status="ok", detail=detail)
+
+
+def _problem(area: str, detail: str) -> Finding:
+    return Finding(area=area, status="problem", detail=detail)
