@@ -8,6 +8,7 @@ from tutti.git.command import GitError, git_problem
 from tutti.git.diffs import Diffstat, FileChange, Patch
 from tutti.git.merging import Merge
 from tutti.git.refs import slug
+from tutti.git.remotes import RemoteMoved
 from tutti.git.repository import Repository
 from tutti.git.worktree import Worktree
 
@@ -17,6 +18,7 @@ __all__ = [
     "GitError",
     "Merge",
     "Patch",
+    "RemoteMoved",
     "Repository",
     "Worktree",
     "git_problem",

@@ -48,9 +48,13 @@ def update(git: Git, ref: str, commit: str | None, expected: str | None = None) 
     """Move a ref, or delete it for None. `expected` is its present value, empty if it is new."""
     if not ref.startswith("refs/") or git.ask("check-ref-format", ref) is None:
         raise GitError(f"{ref!r} is not a valid name for a ref.")
-    clear_stale(git.path("--git-common-dir") / f"{ref}.lock")
+    clear_lock(git, ref)
     change = ("-d", ref) if commit is None else ("--", ref, commit)
     git("update-ref", "--no-deref", *change, *(() if expected is None else (expected,)))
+
+
+def clear_lock(git: Git, ref: str) -> None:
+    clear_stale(git.path("--git-common-dir") / f"{ref}.lock")
 
 
 def is_checked_out(git: Git, branch: str) -> bool:

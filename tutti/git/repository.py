@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from tutti.git import commits, copying, diffs, merging, refs
+from tutti.git import commits, copying, diffs, merging, refs, remotes
 from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
 from tutti.git.worktree import Worktree
@@ -138,6 +138,28 @@ class Repository:
                 return False
             refs.update(git, refs.HEADS + name, None)
             return True
+
+    def remote_url(self, remote: str) -> str:
+        """Where a remote is pushed to. Raises if there is no such remote."""
+        return remotes.url(self._git, remote)
+
+    def remote_head(self, remote: str, branch: str) -> str | None:
+        return remotes.head(self._git, remote, branch)
+
+    def remote_default_branch(self, remote: str) -> str | None:
+        return remotes.default_branch(self._git, remote)
+
+    def fetch(self, remote: str, branch: str, ref: str) -> str:
+        """The commit of a remote's branch, now held by `ref`, which only this caller writes."""
+        return remotes.fetch(self._git, remote, branch, ref)
+
+    def push(self, remote: str, branch: str, commit: str, *, advance: bool = False) -> None:
+        """Have a remote's branch be at a commit, or raise `RemoteMoved` if it is at another.
+
+        With `advance`, a branch at an ancestor of the commit is fast-forwarded. Like `fetch`, this
+        takes no lock, so that a slow network holds up no other work in the repository.
+        """
+        remotes.push(self._git, remote, branch, refs.commit_of(self._git, commit), advance)
 
     def worktree(self, path: Path) -> Worktree:
         return Worktree(path.absolute(), self.prefix, self._git, self._common)

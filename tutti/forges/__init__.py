@@ -1,0 +1,40 @@
+"""GitHub and GitLab behind one protocol, which another forge can implement too."""
+
+from tutti.forges.errors import (
+    AuthFailed,
+    ForgeError,
+    RateLimited,
+    Rejected,
+    StaleHead,
+    Transient,
+)
+from tutti.forges.hosting import Hosting
+from tutti.forges.model import ChangeRequest, Draft, Finding, PublishedReview, Review, Ticket
+from tutti.forges.protocol import Forge, ensure_draft
+from tutti.forges.text import inert, inert_plain
+
+__all__ = [
+    "AuthFailed",
+    "ChangeRequest",
+    "Draft",
+    "Finding",
+    "Forge",
+    "ForgeError",
+    "Hosting",
+    "PublishedReview",
+    "RateLimited",
+    "Rejected",
+    "Review",
+    "StaleHead",
+    "Ticket",
+    "Transient",
+    "connect",
+    "ensure_draft",
+    "inert",
+    "inert_plain",
+]
+
+
+def connect(hosting: Hosting) -> Forge:
+    """The forge that the settings name. Nothing is sent, and no token is read, before a call."""
+    raise Rejected(f"This version of Tutti has no client for {hosting.provider}.")
