@@ -171,6 +171,7 @@ async def _run(
 def _stop(app: Services, workers: Workers) -> None:
     app.supervisor.stop()
     workers.stop()
+    app.jobs.close()
     for actors in (app.sessions, app.workflows, app.executions):
         actors.stop()
     app.db.close()

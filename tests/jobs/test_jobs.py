@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
@@ -18,7 +19,8 @@ from tutti.jobs.model import JobSpec
 
 @pytest.fixture
 def jobs(tmp_path):
-    return Jobs(tmp_path / "jobs")
+    with closing(Jobs(tmp_path / "jobs")) as jobs:
+        yield jobs
 
 
 def shell(tmp_path, script, **fields):
@@ -68,10 +70,10 @@ def test_a_job_is_attached_to_while_it_runs_and_read_once_it_has_ended(jobs, tmp
 def test_of_several_runners_one_does_the_work(jobs, tmp_path):
     spec = shell(tmp_path, GATE)
     jobs.folder("job").write_spec(spec)
-    command = [sys.executable, "-m", "tutti.jobs.runner", jobs.folder("job").path]
-    runners = [subprocess.Popen(command, start_new_session=True) for _ in range(3)]
+    runners = [jobs._spawn(jobs.folder("job")) for _ in range(3)]
     (tmp_path / "go").touch()
-    assert [runner.wait() for runner in runners] == [0, 0, 0]
+    until(lambda: not any(map(alive, runners)))
+    assert jobs.folder("job").log.read_text() == ""
     assert (tmp_path / "starts").read_text() == "started\n"
 
 
@@ -89,6 +91,15 @@ def test_a_dead_runner_means_interrupted_and_only_its_leftovers_are_ended(jobs, 
     assert (tmp_path / "starts").read_text() == "x\n"
 
 
+def test_a_killed_spawner_takes_no_runner_with_it_and_is_replaced(jobs, tmp_path):
+    spec = shell(tmp_path, GATE)
+    start_and_die(jobs, spec)
+    until((tmp_path / "starts").exists)
+    jobs.close()
+    next_one = JobSpec("b", spec.program, spec.cwd, {"argv": ["touch", "go"]})
+    assert [jobs.run(each, Patient()).status for each in (next_one, spec)] == ["completed"] * 2
+
+
 def test_all_that_a_job_started_ends_with_it(jobs, tmp_path):
     code = "import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(600)"
     detach = f"{sys.executable} -c '{code}' > left"
@@ -103,7 +114,8 @@ def test_all_that_a_job_started_ends_with_it(jobs, tmp_path):
 def test_a_job_canceled_before_it_started_never_starts(jobs, tmp_path):
     jobs.cancel("job")
     assert jobs.run(shell(tmp_path, "touch ran"), Dies()).status == "canceled"
-    subprocess.run([sys.executable, "-m", "tutti.jobs.runner", jobs.folder("job").path], check=True)
+    late = jobs._spawn(jobs.folder("job"))
+    until(lambda: not alive(late))
     assert not (tmp_path / "ran").exists()
 
 

@@ -14,7 +14,7 @@ from functools import wraps
 import sqlite_utils
 
 from tutti.git.command import Git
-from tutti.jobs import host
+from tutti.jobs.host import Jobs
 from tutti.sessions.messages import Journaled
 from tutti.storage import outbox
 from tutti.storage.aggregate import Aggregates, Leased
@@ -129,7 +129,7 @@ def install(reach):
         yield from both_sides("migration") if sql.lstrip().startswith("create") else [None]
 
     # `write_durably` makes its file appear with one of the first two.
-    for owner, name in (os, "replace"), (os, "link"), (shutil, "rmtree"), (host, "_spawn"):
+    for owner, name in (os, "replace"), (os, "link"), (shutil, "rmtree"), (Jobs, "_spawn"):
         around(owner, name)(lambda *args, name=name, **kwargs: both_sides(name.strip("_")))
 
 

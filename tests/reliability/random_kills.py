@@ -19,7 +19,7 @@ KILLS = 14
 TASKS = ("a", "b", "c", "d")
 VICTIMS = {
     "daemon": lambda command: "tests.reliability.lives" in command,
-    "runner": lambda command: "tutti.jobs.runner" in command,
+    "runner": lambda command: "tutti.jobs.spawner" in command,
     "agent": lambda command: "scripted_agent.py" in command,
     "everything": lambda command: True,
 }

@@ -1,12 +1,17 @@
 """The daemon's side of jobs: starting, following, messaging and canceling them."""
 
+import json
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
+
+import psutil
 
 from tutti.core.files import try_lock, write_durably
 from tutti.jobs.folder import JobFolder
@@ -41,6 +46,8 @@ class RunnerFailed(Exception):
 class Jobs:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._spawner: subprocess.Popen[bytes] | None = None
+        self._spawning = threading.Lock()
 
     def folder(self, job_id: str) -> JobFolder:
         return JobFolder(self.root / job_id)
@@ -56,17 +63,17 @@ class Jobs:
         if offset and not folder.started.exists():
             # It has spoken before, so its folder was deleted, or is not in a restored backup.
             folder.mark_started()
-        runner: subprocess.Popen[bytes] | None = None
+        runner: int | None = None
         delay = SHORTEST_POLL
         while True:
             if follower.interrupted:
                 self.cancel(spec.id)
-            runner_gone = runner is not None and runner.poll() is not None
+            runner_gone = runner is not None and not _is_alive(runner)
             started, outcome = _observe(folder)
             if not started and runner_gone:
                 raise RunnerFailed(f"The job's runner did not start: {_last_words(folder)}")
             if not started and runner is None:
-                runner = _spawn(folder)
+                runner = self._spawn(folder)
             entries, end = folder.read_journal(offset)
             if end > offset:
                 yield Progress(entries, end)
@@ -75,8 +82,6 @@ class Jobs:
                 break
             follower.pause(delay)
             delay = min(max(delay * 1.2, SHORTEST_POLL), LONGEST_POLL)
-        if runner:
-            runner.wait()
         yield Progress([], offset, outcome)
 
     def run(self, spec: JobSpec, follower: Follower) -> Outcome:
@@ -98,6 +103,32 @@ class Jobs:
         if (path := self.folder(job_id).path).exists():
             shutil.rmtree(path)
 
+    def close(self) -> None:
+        """Runners go on."""
+        if spawner := self._spawner:
+            spawner.kill()
+            spawner.wait()
+
+    def _spawn(self, folder: JobFolder) -> int:
+        # Made here, where a full disk is an error that is waited out.
+        folder.log.touch()
+        with self._spawning:
+            if not self._spawner or self._spawner.poll() is not None:
+                self._spawner = subprocess.Popen(
+                    [sys.executable, "-P", "-u", "-m", "tutti.jobs.spawner"],
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,
+                )
+            assert self._spawner.stdin and self._spawner.stdout
+            with suppress(BrokenPipeError):
+                self._spawner.stdin.write(json.dumps(str(folder.path)).encode() + b"\n")
+            if reply := self._spawner.stdout.readline():
+                return int(reply)
+            self._spawner.wait()
+        raise RunnerFailed("The process that starts jobs died. The daemon's output may say why.")
+
 
 def _observe(folder: JobFolder) -> tuple[bool, Outcome | None]:
     """Whether the job has started, and its outcome once it has ended."""
@@ -114,16 +145,10 @@ def _observe(folder: JobFolder) -> tuple[bool, Outcome | None]:
         return True, folder.read_outcome()
 
 
-def _spawn(folder: JobFolder) -> subprocess.Popen[bytes]:
-    with folder.log.open("ab") as log:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "tutti.jobs.runner", folder.path],
-            cwd=folder.path,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+def _is_alive(pid: int) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _last_words(folder: JobFolder) -> str:

@@ -1,11 +1,11 @@
-"""The detached process of one job: `python -m tutti.jobs.runner FOLDER`."""
+"""The detached process of one job."""
 
 import asyncio
 import fcntl
 import importlib
 import os
 import pkgutil
-import sys
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,18 +13,23 @@ from tutti.core.secrets import Redactor
 from tutti.jobs.awake import staying_awake
 from tutti.jobs.folder import JobFolder
 from tutti.jobs.job import Job
-from tutti.jobs.model import Outcome
+from tutti.jobs.model import JobSpec, Outcome
 from tutti.jobs.processes import MARK, end_leftovers
 from tutti.jobs.spool import once_there_is_room
 
 LOG_BYTES = 1024**2
 
 
-def run(folder: JobFolder) -> None:
-    spec = folder.read_spec()
-    program = pkgutil.resolve_name(spec.program)
+def load(spec: JobSpec) -> Callable[[Job], Awaitable[Outcome]]:
     for module in spec.imports:
         importlib.import_module(module)
+    program: Callable[[Job], Awaitable[Outcome]] = pkgutil.resolve_name(spec.program)
+    return program
+
+
+def run(folder: JobFolder) -> None:
+    spec = folder.read_spec()
+    program = load(spec)
 
     # Never closed: the lock is how the daemon knows that this process lives.
     fcntl.flock(os.open(folder.lock, os.O_CREAT | os.O_WRONLY, 0o600), fcntl.LOCK_EX)
@@ -59,10 +64,3 @@ def _scrub(log: Path, redact: Redactor) -> None:
         text = redact(file.read().decode(errors="replace"))
         file.seek(0)
         file.truncate(file.write(text.encode()))
-
-
-if __name__ == "__main__":
-    run(JobFolder(Path(sys.argv[1])))
-    sys.stderr.flush()
-    # An SDK's threads must not keep the lock alive.
-    os._exit(0)
