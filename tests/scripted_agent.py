@@ -7,6 +7,7 @@
 - A wake is ignored if the file `silent` exists. If `rework-<task>` exists for its task, the task
   is reworked as `<task>-2` with that content. Otherwise it takes the first command on offer.
 - A reviewer gives the verdict in the file `verdict`, `goal_satisfied` by default, or `none`.
+- A reminder to report is answered by running the file `reminded` as a script, if it exists.
 - Every turn appends a line to `turns.jsonl`, and reports the usage in the file `tokens`.
 """
 
@@ -51,6 +52,8 @@ def respond(turn):
     elif turn.prompt.startswith("You are the independent reviewer"):
         if (verdict := setting("verdict", "goal_satisfied")) != "none":
             run(turn, offered["verdict"].replace("VERDICT", verdict))
+    elif turn.prompt.startswith("Your turn ended without a report"):
+        run(turn, setting("reminded", "true"))
     elif turn.prompt.startswith("The user read your plan"):
         run(turn, f'{offered["revise"]} < "$SCRIPT/revised.md"')
     else:

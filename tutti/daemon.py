@@ -17,6 +17,7 @@ from tornado.netutil import bind_sockets
 
 from actors import Supervisor
 from tutti.agents.catalog import Catalog
+from tutti.core.agent_commands import Role
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
 from tutti.core.files import try_lock, write_durably
@@ -40,9 +41,11 @@ from tutti.sessions.actor import Sessions
 from tutti.sessions.effects import SessionEffects
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.messages import ModeChanged, TurnSettled
+from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database
-from tutti.storage.work import Performer, delivery
+from tutti.storage.work import Performer, Report, Work, delivery
 from tutti.storage.workers import Workers
+from tutti.worktrees.bench import Benches
 
 log = logging.getLogger(__name__)
 
@@ -112,13 +115,23 @@ def _assemble(
 
 def _performers(app: Services) -> list[Performer[Any]]:
     plans = PlanEffects(app.db, app.state, app.workflows, app.executions, app.sessions)
+    benches = Benches(app.db, app.jobs, app.environment)
+    holders: dict[Role, Aggregates[Any]] = {
+        "source": app.executions,
+        "run": app.executions,
+        "reviewer": app.executions,
+    }
+
+    def tell_holder(fact: TurnSettled, _: Work) -> Report:
+        return Report(holders[fact.role], fact.holder, fact)
+
     return [
         *SessionEffects(app.db, app.sessions, app.jobs, app.catalog, app.environment).performers(),
         *AgentEffects(app.db, app.executions, app.sessions, app.catalog, app.config).performers(),
-        *GitEffects(app.db, app.executions, app.jobs, app.environment).performers(),
+        *GitEffects(app.db, app.executions, benches).performers(),
         *plans.performers(),
         # Facts that a lower layer records, and the higher one that receives each.
-        delivery(TurnSettled, app.executions),
+        Performer(TurnSettled, tell_holder),
         delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
         Performer(ModeChanged, plans.cancel_reviews),
     ]

@@ -22,7 +22,7 @@ from tutti.core.project import Command, Project
 from tutti.executions import commands, promises, store, views
 from tutti.executions.actor import Executions
 from tutti.executions.agent_effects import AgentEffects
-from tutti.executions.evidence import CheckResult, Footing, Verification
+from tutti.executions.evidence import Verification
 from tutti.executions.invariants import violations
 from tutti.executions.model import Bounds, Issue, TaskSpec
 from tutti.git import Diffstat
@@ -33,6 +33,7 @@ from tutti.sessions.model import Session
 from tutti.storage import outbox
 from tutti.storage.aggregate import Leased
 from tutti.storage.database import Database
+from tutti.worktrees.model import CheckResult, Footing
 
 SOURCE = "source"
 OPTIONS = AgentOptions(

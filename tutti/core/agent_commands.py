@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Role = Literal["source", "run", "reviewer"]
+Role = Literal["source", "run", "reviewer", "solo", "autopilot"]
 
 
 class Flag(NamedTuple):
@@ -118,11 +118,12 @@ COMMANDS = (
     AgentCommand(
         "tutti",
         "report",
-        "Give the result of your task in a structured form. The last report counts.",
-        ("run",),
+        "Give the result of this turn in a structured form. The last report counts.",
+        ("run", "solo", "autopilot"),
         (
             Flag(
                 "result-json",
+                "JSON in the shape that your instructions give. If they give none: "
                 '{"outcome":"done|needs_input|blocked","summary":"...","checks":[{"name":"...",'
                 '"status":"pass|fail|not_run|error"}]}',
             ),

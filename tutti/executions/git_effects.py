@@ -7,26 +7,29 @@ from typing import Any
 from actors import Message
 from tutti.executions import promises
 from tutti.executions.actor import Executions
-from tutti.executions.checks import Checker, Interrupted, SetupFailed, could_not_check, worktrees_of
-from tutti.executions.cleanup import remove_worktrees
 from tutti.executions.evidence import Verification
-from tutti.executions.footing import repository_of
 from tutti.executions.model import Issue, Run
 from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS
 from tutti.git import slug
-from tutti.jobs.host import Jobs
-from tutti.sessions import workspaces
-from tutti.sessions.environment import JobEnvironment
 from tutti.storage.database import Database
 from tutti.storage.work import Performer, Report, Work
+from tutti.worktrees.bench import (
+    Bench,
+    Benches,
+    Interrupted,
+    SetupFailed,
+    could_not_check,
+    worktrees_of,
+)
+from tutti.worktrees.cleanup import remove_worktrees
+from tutti.worktrees.model import repository_of
 
 
 @dataclass(frozen=True)
 class GitEffects:
     db: Database
     executions: Executions
-    jobs: Jobs
-    environment: JobEnvironment
+    benches: Benches
 
     def performers(self) -> list[Performer[Any]]:
         return [
@@ -41,11 +44,11 @@ class GitEffects:
         issue, run = self._issue(effect), self._run(effect.run_id)
         if not run.start_commit:
             return self._tell(effect, promises.RunPrepared(run.run_id))
-        checker = self._checker(issue, work)
-        worktree, error = checker.worktree(_name(run)), ""
+        bench = self.benches.at(issue, work)
+        worktree, error = bench.worktree(_name(run)), ""
         branch = f"{issue.run_branch_prefix}{_name(run)}"
         try:
-            checker.prepare(worktree, run.start_commit, branch)
+            bench.prepare(worktree, run.start_commit, branch)
         except (SetupFailed, Interrupted) as failure:
             error = str(failure)
         folders = str(worktree.folder), str(worktree.path)
@@ -58,12 +61,10 @@ class GitEffects:
     def _save(self, effect: promises.SaveRun, work: Work) -> Report:
         issue, run = self._issue(effect), self._run(effect.run_id)
         assert run.worktree and run.start_commit
-        repository = repository_of(issue)
-        worktree = repository.worktree(Path(run.worktree))
-        error = "" if worktree.ready else f"The worktree {run.worktree} was deleted while in use."
-        commit = worktree.save(run.title, issue.ref(f"runs/{run.number}"))
-        diffstat = repository.diffstat(run.start_commit, commit)
-        return self._tell(effect, promises.RunSaved(run.run_id, commit, diffstat, error))
+        bench = self.benches.at(issue, work)
+        worktree = repository_of(issue).worktree(Path(run.worktree))
+        saved = bench.save(worktree, run.title, f"runs/{run.number}", run.start_commit)
+        return self._tell(effect, promises.RunSaved(run.run_id, **vars(saved)))
 
     def _not_saved(self, effect: promises.SaveRun, error: str) -> Report:
         worktree = Path(self._run(effect.run_id).worktree or "")
@@ -77,14 +78,12 @@ class GitEffects:
             checkpoint = CHECKPOINTS.get(reader, effect.checkpoint_id)
         if not checkpoint:
             return self._verified(effect, None)
-        checker = self._checker(self._issue(effect), work)
+        bench = self.benches.at(self._issue(effect), work)
         try:
             if checkpoint.subject_run_id:
-                result = _merge_and_check(
-                    checker, self._run(checkpoint.subject_run_id), effect.head
-                )
+                result = _merge_and_check(bench, self._run(checkpoint.subject_run_id), effect.head)
             else:
-                result = _check_head(checker, effect)
+                result = _check_head(bench, effect)
         except Interrupted:
             return self._verified(effect, None)
         return self._verified(effect, result)
@@ -112,13 +111,8 @@ class GitEffects:
         )
 
     def _remove_worktrees(self, effect: promises.RemoveWorktrees, work: Work) -> None:
-        folder = worktrees_of(self.environment.state, effect.issue_key)
+        folder = worktrees_of(self.benches.environment.state, effect.issue_key)
         remove_worktrees(Path(effect.workspace_path), effect.issue_key, folder)
-
-    def _checker(self, issue: Issue, work: Work) -> Checker:
-        with self.db.read() as reader:
-            workspace = workspaces.require(reader, issue.workspace_id)
-        return Checker(issue, workspace, self.jobs, self.environment, work)
 
     def _issue(self, effect: promises.IssueEffect) -> Issue:
         with self.db.read() as reader:
@@ -136,36 +130,33 @@ def _name(run: Run) -> str:
     return f"{run.number}-{slug(run.task_id)}"
 
 
-def _merge_and_check(checker: Checker, run: Run, head: str | None) -> Verification:
-    issue, repository = checker.issue, repository_of(checker.issue)
+def _merge_and_check(bench: Bench, run: Run, head: str | None) -> Verification:
+    issue, repository = bench.site, repository_of(bench.site)
     assert head and run.start_commit and run.result_commit
     ref = issue.ref(f"candidates/{run.number}")
     merge = repository.merge(head, run.result_commit, f"Merge: {run.title}", ref)
     result = Verification(head=head, candidate=merge.commit, conflict_paths=merge.conflicts[:100])
     if not (merge.commit and issue.footing.project.checks):
         return result
-    worktree = checker.worktree(_name(run))
+    worktree = bench.worktree(_name(run))
     result.worktree = str(worktree.folder)
     try:
-        checker.prepare(worktree, run.start_commit)
+        bench.prepare(worktree, run.start_commit)
         worktree.checkout(merge.commit)
         if repository.dependencies_changed(run.start_commit, merge.commit):
-            checker.set_up(worktree, merge.commit)
-        result.checks = checker.check(worktree.folder, merge.commit, final=False)
+            bench.set_up(worktree, merge.commit)
+        result.checks = bench.check(worktree.folder, merge.commit, final=False)
     except SetupFailed as failure:
         result.checks = could_not_check(issue, str(failure), final=False)
     return result
 
 
-def _check_head(checker: Checker, effect: promises.Verify) -> Verification:
+def _check_head(bench: Bench, effect: promises.Verify) -> Verification:
     if not effect.head:
-        folder = Path(checker.issue.workspace_path)
-        return Verification(checks=checker.check(folder, str(effect.number), final=True))
-    worktree = checker.worktree(f"final-{effect.head[:12]}")
-    result = Verification(head=effect.head, candidate=effect.head, worktree=str(worktree.folder))
-    try:
-        checker.prepare(worktree, effect.head)
-        result.checks = checker.check(worktree.folder, effect.head, final=True)
-    except SetupFailed as failure:
-        result.checks = could_not_check(checker.issue, str(failure), final=True)
-    return result
+        folder = Path(bench.site.workspace_path)
+        return Verification(checks=bench.check(folder, str(effect.number), final=True))
+    worktree = bench.worktree(f"final-{effect.head[:12]}")
+    checks = bench.check_commit(worktree, effect.head)
+    return Verification(
+        head=effect.head, candidate=effect.head, worktree=str(worktree.folder), checks=checks
+    )

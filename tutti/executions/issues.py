@@ -16,13 +16,13 @@ from tutti.core.model import Model
 from tutti.core.profile import Budget, ExecutionProfile
 from tutti.executions.actor import Executions
 from tutti.executions.commands import Create, Mutation, TaskFields
-from tutti.executions.footing import Survey
 from tutti.executions.model import Issue, Pause, TaskSpec
 from tutti.executions.state import directory
 from tutti.executions.store import ISSUES, TASKS
 from tutti.sessions.model import BaseChoice
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
+from tutti.worktrees.survey import Survey
 
 RESERVED_PREFIX = "tutti-mode-plan-"
 

@@ -6,9 +6,11 @@ from tutti.agents.interface import Settings
 from tutti.agents.menu import Assignment
 from tutti.core.model import Model, Stamped
 from tutti.core.profile import Budget, ExecutionProfile, ReviewPolicy
-from tutti.executions.evidence import CheckResult, Footing, Verification
+from tutti.executions.evidence import Verification
 from tutti.git import Diffstat
-from tutti.sessions.model import Spending, TaskReport
+from tutti.sessions.model import Spending
+from tutti.sessions.reports import TaskReport
+from tutti.worktrees.model import CheckResult, Site
 
 Priority = Literal["high", "medium", "low"]
 PlanningSource = Literal["manual", "traditional_plan", "tutti_mode_plan"]
@@ -217,12 +219,8 @@ class Audit(Model):
     at_unix_ms: int
 
 
-class Issue(Stamped):
+class Issue(Site):
     issue_id: str
-    key: str
-    """A UUID, and so safe in paths and refs, which the id need not be."""
-    workspace_id: str
-    workspace_path: str
     topic_id: str
     title: str
     content: str = ""
@@ -233,7 +231,6 @@ class Issue(Stamped):
     profile: ExecutionProfile = ExecutionProfile()
     budget: Budget = Budget()
     review: ReviewPolicy = ReviewPolicy()
-    footing: Footing
 
     execution_status: ExecutionStatus = "running"
     graph_revision: int = 1
@@ -263,10 +260,6 @@ class Issue(Stamped):
         return execution_id(self.issue_id)
 
     @property
-    def short_id(self) -> str:
-        return self.key[:8]
-
-    @property
     def managed(self) -> bool:
         """Whether a source agent coordinates it. Other Issues dispatch by themselves."""
         return self.planning_source == "tutti_mode_plan"
@@ -278,9 +271,6 @@ class Issue(Stamped):
     @property
     def run_branch_prefix(self) -> str:
         return f"tutti-run/{self.short_id}/"
-
-    def ref(self, name: str) -> str:
-        return f"refs/tutti/{self.key}/{name}"
 
     def next_number(self) -> int:
         self.sequence += 1

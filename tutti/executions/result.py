@@ -2,8 +2,6 @@
 
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
-from tutti.executions.evidence import CheckResult
-from tutti.executions.footing import repository_of
 from tutti.executions.model import Audit
 from tutti.executions.state import Execution
 from tutti.git import Diffstat, Patch
@@ -11,6 +9,7 @@ from tutti.git.diffs import PATCH_LIMIT
 from tutti.sessions.model import Spending
 from tutti.sessions.store import TURNS
 from tutti.storage.database import Reader
+from tutti.worktrees.model import CheckResult, repository_of
 
 
 class Result(Model):

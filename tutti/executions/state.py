@@ -21,6 +21,8 @@ class Surroundings:
     """The first open turn of the source's, each Run's and the reviewer's session, by session."""
     other_runs: list[Run] = field(default_factory=list)
     """The running Runs of other Issues, in any workspace."""
+    slots_elsewhere: int = 0
+    """Those of this workspace that other work has taken."""
     quotas: dict[str, AgentQuota] = field(default_factory=dict)
     effects: dict[str, OpenEffect] = field(default_factory=dict)
 

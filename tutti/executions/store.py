@@ -10,6 +10,7 @@ from tutti.sessions.holds import set_holds
 from tutti.storage import ledger, outbox
 from tutti.storage.database import Reader, Transaction
 from tutti.storage.table import Table
+from tutti.worktrees import capacity
 
 ISSUES = Table("issues", Issue, lambda issue: issue.issue_id)
 TASKS = Table("tasks", Task, lambda task: f"{len(task.issue_id)}:{task.issue_id}:{task.task_id}")
@@ -52,6 +53,7 @@ def load(reader: Reader, issue: Issue, config: Config) -> Execution:
             if (turns := sessions.open_turns(reader, id))
         },
         other_runs=RUNS.select(reader, "status = 'running' and issue_id != ?", issue.issue_id),
+        slots_elsewhere=capacity.taken_by_others(reader, issue.workspace_id, issue.key),
         quotas={each.agent_target_id: each for each in quotas if each.known_until > reader.now},
         effects={each.id: each for each in outbox.open_effects(reader, issue.issue_id)},
     )
@@ -78,6 +80,7 @@ def save(tx: Transaction, execution: Execution) -> None:
     touched = [CHECKPOINTS.put(tx, checkpoint) for checkpoint in execution.checkpoints.values()]
     written = ISSUES.put(tx, issue)
     set_holds(tx, issue.issue_id, execution.held_sessions)
+    capacity.set_slots(tx, issue.workspace_id, issue.key, len(execution.running_runs))
     # One event stands for a change to very many tasks, which would overflow a client's queue.
     crowded = written == "created" or len(changes) > 100
     if crowded or written or any(touched):

@@ -7,13 +7,13 @@ from tutti.core.model import Json, Model
 from tutti.core.profile import Budget, ExecutionProfile
 from tutti.executions import guidance
 from tutti.executions import model as m
-from tutti.executions.evidence import CheckResult
 from tutti.executions.promises import PrepareRun
 from tutti.executions.rules import admission, goal_review, runs, wakes
 from tutti.executions.state import Execution
 from tutti.executions.waiting import Wait, waits
 from tutti.git import Diffstat
 from tutti.sessions.model import Spending
+from tutti.worktrees.model import CheckResult
 
 RECENT_RUNS = 100
 LaunchStatus = Literal["prepared", "leased", "dispatched", "failed", "canceled"]

@@ -17,7 +17,6 @@ from tutti.core.model import Model
 from tutti.core.paths import StateDir, search_path_without_virtualenv
 from tutti.core.project import PROJECT_FILE, load_project
 from tutti.executions import invariants, store
-from tutti.executions.footing import repository_of
 from tutti.executions.state import Execution
 from tutti.git import GitError, git_problem
 from tutti.jobs.host import Jobs
@@ -28,6 +27,7 @@ from tutti.plans.actor import PLANS
 from tutti.plans.model import Plan
 from tutti.storage import outbox
 from tutti.storage.database import Reader, pending_migrations
+from tutti.worktrees.model import repository_of
 
 _RESTORE = "Move the state folder aside, and run `tutti restore` with a backup."
 

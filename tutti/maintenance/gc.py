@@ -8,15 +8,15 @@ from pathlib import Path
 
 from tutti.agents.catalog import PROBE_PREFIX
 from tutti.core.paths import StateDir
-from tutti.executions.checks import worktrees_of
-from tutti.executions.cleanup import remove_worktree, worktrees_in
-from tutti.executions.footing import repository_of
 from tutti.executions.model import Issue
 from tutti.executions.store import ISSUES, UNFINISHED
 from tutti.git import GitError
 from tutti.jobs.host import Jobs
 from tutti.sessions.store import OPEN, SESSIONS, TURNS
 from tutti.storage.database import Database
+from tutti.worktrees.bench import worktrees_of
+from tutti.worktrees.cleanup import remove_worktree, worktrees_in
+from tutti.worktrees.model import repository_of
 
 JOURNAL_DAYS = 7
 

@@ -14,13 +14,13 @@ from tutti.core.change import Change, Effect
 from tutti.core.ids import derived_id
 from tutti.core.live_config import LiveConfig
 from tutti.core.model import Model
-from tutti.executions.evidence import failing
 from tutti.executions.promises import WorkEnded
 from tutti.executions.store import ISSUES
 from tutti.maintenance.inbox import InboxItem, inbox
 from tutti.storage import outbox
 from tutti.storage.database import Database, Reader, Transaction
 from tutti.storage.work import Performer, Work
+from tutti.worktrees.model import failing
 
 SETTLE_SECONDS = 2
 """Between looks at the inbox. A question that is answered at once then causes no notice."""

@@ -16,7 +16,6 @@ from tutti.core.paths import StateDir
 from tutti.executions import store as issues
 from tutti.executions.actor import Executions
 from tutti.executions.commands import PauseDispatch
-from tutti.executions.footing import repository_of
 from tutti.executions.model import Issue
 from tutti.executions.promises import LaunchReview, LaunchRun, PrepareRun, SaveRun, Verify
 from tutti.executions.rules import dispatch, flow, runs
@@ -32,6 +31,7 @@ from tutti.sessions.messages import PostLetter, RetryProvider, RunJob
 from tutti.storage import outbox
 from tutti.storage.database import Database, Transaction
 from tutti.storage.work import Work
+from tutti.worktrees.model import repository_of
 
 NUMBERS_LEFT_FREE = 1000
 INTERRUPTED = "It was under way when the backup was made, and was not started again."

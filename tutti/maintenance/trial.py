@@ -3,10 +3,10 @@
 from tutti.core.model import Model
 from tutti.core.paths import StateDir
 from tutti.core.project import Command
-from tutti.executions.footing import repository_of
 from tutti.executions.result import commits
 from tutti.executions.state import Execution
 from tutti.git import slug
+from tutti.worktrees.model import repository_of
 
 
 class Trial(Model):

@@ -6,7 +6,7 @@ from pydantic import computed_field
 
 from tutti.core.config import ModelPlan
 from tutti.core.model import Closed, Model, Stamped
-from tutti.executions.evidence import Footing
+from tutti.worktrees.model import Footing
 
 Decision = Literal["accepted", "rejected", "canceled"]
 OperationKind = Literal["create_issue", "create_revision"]

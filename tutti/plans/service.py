@@ -12,7 +12,6 @@ from tutti.core.ids import derived_id
 from tutti.core.model import Model
 from tutti.core.paths import StateDir
 from tutti.core.problems import KeyPath
-from tutti.executions.footing import FootingPreview, Survey
 from tutti.executions.model import TaskSpec
 from tutti.executions.store import ISSUES
 from tutti.plans import actor, files, messages, rules, tasks
@@ -24,6 +23,7 @@ from tutti.sessions.model import Session, TurnRecord
 from tutti.sessions.workspaces import Workspace
 from tutti.storage import ledger
 from tutti.storage.database import Database
+from tutti.worktrees.survey import EarlierResult, FootingPreview, Survey
 
 MATERIALIZATION_SECONDS = 20
 GOAL_LENGTH = 20_000
@@ -193,6 +193,8 @@ class PlanService:
         with self.db.read() as reader:
             issues = ISSUES.select(reader, "session_id = ?", session.id)
         fruitful = [
-            each for each in issues if each.managed and each.head_commit != each.footing.base_commit
+            EarlierResult(each.head_commit or "", each.footing.result_branch or "")
+            for each in issues
+            if each.managed and each.head_commit != each.footing.base_commit
         ]
         return Survey(Path(workspace.path), session.base, fruitful[-1] if fruitful else None)

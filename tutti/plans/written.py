@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from tutti.executions.commands import TaskFields
-from tutti.executions.footing import Survey
 from tutti.executions.issues import NewIssue
 from tutti.plans import tasks
 from tutti.plans.document import parse_plan
 from tutti.plans.service import PlanService
 from tutti.sessions.model import BaseChoice
 from tutti.sessions.workspaces import Workspace
+from tutti.worktrees.survey import Survey
 
 
 def issue_from_document(

@@ -12,13 +12,12 @@ from tutti.agents.catalog import Catalog
 from tutti.agents.interface import TurnRequest
 from tutti.agents.journal import ENTRY, Entry
 from tutti.core.model import Json
-from tutti.core.templates import render
 from tutti.jobs.host import Jobs
 from tutti.jobs.model import JobSpec, Outcome
 from tutti.sessions import messages, workspaces
 from tutti.sessions.actor import Sessions
 from tutti.sessions.environment import JobEnvironment
-from tutti.sessions.host_context import host_context
+from tutti.sessions.host_context import host_context, prompt_for
 from tutti.sessions.model import Session, TurnRecord
 from tutti.sessions.store import SESSIONS, TURNS
 from tutti.storage.database import Database
@@ -73,12 +72,11 @@ class SessionEffects:
 
     def _spec(self, workspace: workspaces.Workspace, session: Session, turn: TurnRecord) -> JobSpec:
         agent = self.catalog.require(workspace.place, session.agent_target_id).config
-        resumed = render(__package__, "go_on.md", prompt=turn.prompt)
         request = TurnRequest(
             agent=agent,
             cwd=session.cwd,
-            prompt=turn.prompt if turn.jobs == 1 else resumed,
-            host_context=host_context(session, turn.snapshot),
+            prompt=prompt_for(turn),
+            host_context=host_context(session, turn),
             conversation_id=session.conversation_id,
             settings=session.settings,
             read_only=_only_reads(session, turn),
@@ -105,7 +103,8 @@ class SessionEffects:
 def _only_reads(session: Session, turn: TurnRecord) -> bool:
     """A planner works in the user's checkout, so it reads unless the user chose a mode for it."""
     plans = turn.snapshot is not None and turn.snapshot.status == "active"
-    return session.role == "reviewer" or (plans and not session.settings.permission_mode_id)
+    reviews = session.read_only or session.role == "reviewer"
+    return reviews or (plans and not session.settings.permission_mode_id)
 
 
 def _entries(lines: list[Json]) -> Iterator[Entry]:

@@ -1,15 +1,31 @@
-"""The instructions that go to the agent with every turn, and never into the transcript."""
+"""What Tutti tells an agent with each job of a turn, and never puts into the transcript."""
 
 from tutti.core.model import Json
 from tutti.core.templates import render
 from tutti.sessions.activation import DEFAULT_PREFERENCE, PREFERENCES
-from tutti.sessions.model import ActivationRevision, Session
+from tutti.sessions.model import ActivationRevision, Session, TurnRecord
+from tutti.sessions.reports import SHAPES
 
 
-def host_context(session: Session, snapshot: ActivationRevision | None) -> str:
-    if session.role != "source":
+def host_context(session: Session, turn: TurnRecord) -> str:
+    if session.role == "source":
+        return render(__package__, "host_context.md", session=session, facts=_facts(turn.snapshot))
+    if not (session.instructions or turn.owes):
         return ""
-    return render(__package__, "host_context.md", session=session, facts=_facts(snapshot))
+    return render(
+        __package__, "worker_context.md", instructions=session.instructions, schema=_schema(turn)
+    )
+
+
+def prompt_for(turn: TurnRecord) -> str:
+    """What the turn's latest job asks."""
+    if turn.reminded:
+        return render(__package__, "reminder.md", prompt=turn.prompt, schema=_schema(turn))
+    return turn.prompt if turn.jobs == 1 else render(__package__, "go_on.md", prompt=turn.prompt)
+
+
+def _schema(turn: TurnRecord) -> Json | None:
+    return SHAPES[turn.owes].model_json_schema() if turn.owes else None
 
 
 def _facts(snapshot: ActivationRevision | None) -> Json:

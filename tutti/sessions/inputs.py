@@ -52,6 +52,7 @@ def submit(conversation: Conversation, command: Submit, change: Change) -> Submi
         turn.untaken_guidance.append(letter)
     else:
         turn = turns.queue(conversation, command.submit_id, command.text, command.origin, change)
+        turn.owes = command.owes
     turns.say(conversation, turn, command.origin, command.text, change, key=command.submit_id)
     return Submitted(turn_id=turn.turn_id)
 

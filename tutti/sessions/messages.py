@@ -8,6 +8,7 @@ from pydantic import Field
 from actors import Message
 from tutti.agents.interface import Settings
 from tutti.agents.journal import Entry, Letter
+from tutti.core.agent_commands import Role
 from tutti.core.change import Effect, Identity, Receipt, Request
 from tutti.core.model import Model
 from tutti.jobs.model import Outcome
@@ -18,9 +19,9 @@ from tutti.sessions.model import (
     Origin,
     Session,
     Spending,
-    TaskReport,
     TurnOutcome,
 )
+from tutti.sessions.reports import AgentReport, Shape
 
 Percent = Annotated[int, Field(ge=0, le=100)]
 
@@ -59,6 +60,8 @@ class Submit(Request[Submitted]):
     origin: Origin = "user"
     guidance: bool = False
     turn_id: str | None = None
+    owes: Shape | None = None
+    """The turn is told this shape, and reminded once if it ends without such a report."""
 
     def identity(self) -> Identity:
         return Identity(self.session_id, "submit", self.submit_id, [self.text, self.guidance])
@@ -111,7 +114,7 @@ class Reported(Receipt):
 @dataclass(frozen=True)
 class RecordReport(Message[Reported]):
     turn_id: str
-    report: TaskReport
+    report: AgentReport
 
 
 @dataclass(frozen=True)
@@ -231,7 +234,9 @@ class TurnSettled(Effect, kind="turn_settled"):
     timed_out: bool = False
     summary: str = ""
     usage: Spending | None = None
-    report: TaskReport | None = None
+    report: AgentReport | None = None
+    role: Role = "source"
+    """The session's, which says what kind of aggregate the holder is."""
 
     @property
     def subject(self) -> str:

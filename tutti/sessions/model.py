@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from pydantic import Field
-
 from tutti.agents.interface import Question, Settings
 from tutti.agents.journal import Artifact, Letter, MessageKind
 from tutti.core.agent_commands import Role
 from tutti.core.model import Closed, Model, Stamped
+from tutti.sessions.reports import AgentReport, Shape
 
 ModeStatus = Literal["active", "inactive"]
 ModeSource = Literal["slash_command", "badge_remove"]
@@ -62,6 +61,9 @@ class Session(Stamped):
     task_id: str | None = None
     timeout_seconds: float | None = None
     """The working time that each turn may take."""
+    instructions: str = ""
+    """Sent with each turn, outside the transcript. A source has Tutti Mode's instead."""
+    read_only: bool = False
     tutti_mode_activation: Activation | None = None
     conversation_id: str | None = None
     conversation_cost_usd: float = 0
@@ -100,21 +102,6 @@ class Spending(Model):
         return cls(**sums) if known else None
 
 
-class ReportedCheck(Closed):
-    name: str
-    command: str = ""
-    status: Literal["pass", "fail", "not_run", "error"]
-    detail: str = ""
-
-
-class TaskReport(Closed):
-    """An agent's own account of its work. Tutti has verified none of it."""
-
-    outcome: Literal["done", "needs_input", "blocked"]
-    summary: str = Field(min_length=1, max_length=20_000)
-    checks: list[ReportedCheck] = Field(default=[], max_length=32)
-
-
 class OpenQuestion(Question):
     question_id: str
     asked_at_unix_ms: int
@@ -143,7 +130,9 @@ class Turn(Stamped):
     """The activation as it was at submission. Nothing writes it again."""
     summary: str = ""
     usage: Spending | None = None
-    report: TaskReport | None = None
+    owes: Shape | None = None
+    """The report that it must give."""
+    report: AgentReport | None = None
     questions: list[OpenQuestion] = []
     provider_wait: ProviderWait | None = None
 
@@ -153,6 +142,7 @@ class TurnRecord(Turn):
 
     prompt: str
     jobs: int = 0
+    reminded: bool = False
     journal_offset: int = 0
     worked_seconds: float = 0
     summary_message: str = ""

@@ -161,10 +161,19 @@ def job_ended(conversation: Conversation, report: JobEnded, change: Change) -> N
         retry = RetryProvider(turn.agent_session_id, turn.job_id)
         change.emit(retry, after=(until - change.now) / 1000)
         say(conversation, turn, "tutti", detail, change, key=f"wait:{turn.jobs}", kind="notice")
+    elif outcome.status == "completed" and _needs_reminding(turn):
+        turn.reminded = True
+        notice = "The turn ended without a report, so Tutti asked for one."
+        say(conversation, turn, "tutti", notice, change, key="reminder", kind="notice")
+        start_job(conversation, turn, change)
     elif outcome.status == "timed_out":
         settle(conversation, turn, "canceled", outcome.error, change, timed_out=True)
     else:
         settle(conversation, turn, outcome.status, outcome.error or None, change)
+
+
+def _needs_reminding(turn: TurnRecord) -> bool:
+    return bool(turn.owes) and not (turn.report or turn.reminded or turn.phase == "settling")
 
 
 def retry_provider(conversation: Conversation, timer: RetryProvider, change: Change) -> None:
@@ -202,6 +211,7 @@ def settle(
                 summary=turn.summary,
                 usage=turn.usage,
                 report=turn.report,
+                role=conversation.session.role,
             )
         )
 
@@ -230,7 +240,7 @@ def _record(conversation: Conversation, turn: TurnRecord, entry: Said, change: C
         **entry.model_dump(exclude={"type", "number"}),
     )
     conversation.new_messages.append(message)
-    if entry.kind == "text":
+    if entry.kind == "text" and not turn.reminded:
         so_far = turn.summary if turn.summary_message == message.id else ""
         turn.summary, turn.summary_message = (so_far + entry.text)[:SUMMARY_LENGTH], message.id
 

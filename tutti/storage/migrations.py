@@ -122,3 +122,18 @@ def plans_and_executions(db: sqlite_utils.Database) -> None:
         create index checkpoints_issue on checkpoints (issue_id)
         """,
     )
+
+
+@migrations()
+def slots(db: sqlite_utils.Database) -> None:
+    _run(
+        db,
+        """
+        create table slots (
+            holder text primary key, workspace_id text not null, count integer not null
+        );
+        insert into slots select key, issues.workspace_id, count(*)
+            from runs join issues on issues.id = issue_id
+            where runs.status = 'running' group by key
+        """,
+    )

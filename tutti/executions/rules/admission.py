@@ -105,10 +105,8 @@ def obstacles(execution: Execution, tasks: list[Task]) -> Iterator[Refusal]:
 
 
 def free_slots(execution: Execution) -> int:
-    workspace = execution.issue.workspace_id
-    others = sum(run.workspace_id == workspace for run in execution.around.other_runs)
     limit = execution.around.config.limits.runs_per_workspace
-    return max(0, limit - others - len(execution.running_runs))
+    return max(0, limit - execution.around.slots_elsewhere - len(execution.running_runs))
 
 
 def budget_slots(execution: Execution) -> int | None:

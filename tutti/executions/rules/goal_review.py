@@ -4,13 +4,13 @@ from tutti.core.change import Change
 from tutti.core.errors import Refusal
 from tutti.core.profile import ReviewPolicy
 from tutti.executions.commands import GiveVerdict, SwitchedReview, SwitchToSelfReview, VerdictGiven
-from tutti.executions.evidence import failing
 from tutti.executions.model import Audit, Checkpoint, Review
 from tutti.executions.promises import LaunchReview
 from tutti.executions.rules import wakes
 from tutti.executions.rules.fence import fenced_checkpoint
 from tutti.executions.state import Execution
 from tutti.sessions.messages import CancelAll, TurnSettled
+from tutti.worktrees.model import failing
 
 
 def open_review(execution: Execution, checkpoint: Checkpoint, change: Change) -> None:

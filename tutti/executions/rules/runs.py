@@ -7,6 +7,8 @@ from tutti.executions.promises import LaunchRun, PrepareRun, RunPrepared, RunSav
 from tutti.executions.rules import queue, wakes
 from tutti.executions.state import Execution
 from tutti.sessions.messages import CancelAll, TurnSettled
+from tutti.sessions.reports import TaskReport
+from tutti.worktrees import capacity
 
 _SETTLEMENTS: dict[RunStatus, tuple[TaskStatus, CheckpointKind]] = {
     "completed": ("pending_acceptance", "task_settled"),
@@ -73,8 +75,9 @@ def cancel(execution: Execution, run: Run, change: Change) -> None:
 
 def turn_settled(execution: Execution, run: Run, fact: TurnSettled, change: Change) -> None:
     run.turn_id = fact.turn_id or None
-    run.summary = fact.report.summary if fact.report else fact.summary
-    run.error_message, run.usage, run.report = fact.error or "", fact.usage, fact.report
+    run.report = fact.report if isinstance(fact.report, TaskReport) else None
+    run.summary = run.report.summary if run.report else fact.summary
+    run.error_message, run.usage = fact.error or "", fact.usage
     failed = fact.timed_out or fact.outcome not in ("completed", "canceled")
     run.ending = "failed" if failed else "completed" if fact.outcome == "completed" else "canceled"
     if run.worktree:
@@ -111,4 +114,4 @@ def settle(
     if (active := execution.active_checkpoint) and active.kind == "watchdog":
         queue.close(execution, active, "superseded", change)
     wakes.reset_watchdog(execution, change)
-    change.signal(wakes.RUN_ENDED)
+    change.signal(capacity.FREED)

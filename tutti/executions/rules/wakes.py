@@ -7,9 +7,9 @@ from tutti.executions.promises import DeliverWake, RoomFreed, WatchdogDue
 from tutti.executions.rules import admission
 from tutti.executions.state import Execution
 from tutti.sessions.messages import TurnSettled
+from tutti.worktrees import capacity
 
 UNANSWERED_LIMIT = 3
-RUN_ENDED = "run_ended"
 
 
 def delivery(execution: Execution, wake: Wake) -> DeliverWake:
@@ -129,7 +129,7 @@ def wait_for_room(execution: Execution, tasks: list[Task], change: Change) -> No
     if quota:
         change.emit(freed, after=(quota.known_until - change.now) / 1000)
     else:
-        change.emit(freed, when=RUN_ENDED)
+        change.emit(freed, when=capacity.FREED)
 
 
 def stop_waiting_for_room(execution: Execution, change: Change) -> None:

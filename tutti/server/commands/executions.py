@@ -1,4 +1,4 @@
-"""`plan issue ...`, `goal-review verdict`, `report` and `issue create-from-plan`."""
+"""`plan issue ...`, `goal-review verdict` and `issue create-from-plan`."""
 
 from typing import cast, get_args
 
@@ -15,8 +15,6 @@ from tutti.executions.model import Issue, Verdict
 from tutti.executions.rules.fence import no_execution, require_source
 from tutti.executions.state import Execution
 from tutti.server.commands.call import Call
-from tutti.sessions.messages import RecordReport, Reported
-from tutti.sessions.model import TaskReport
 
 AGENT_PATCH_BYTES = 60_000
 """A model reads all of it. With `--path` it can ask for the rest."""
@@ -82,11 +80,6 @@ def verdict(call: Call) -> commands.VerdictGiven:
         raise Refusal("malformed_request", f"--verdict is one of {', '.join(get_args(Verdict))}.")
     given = call["review-id"], cast(Verdict, call["verdict"]), call["summary"]
     return _ask(call, commands.GiveVerdict(call.fence, call.turn.client_submit_id, *given))
-
-
-def report(call: Call) -> Reported:
-    command = RecordReport(call.turn.turn_id, call.json("result-json", TaskReport))
-    return call.app.sessions.ask(call.session.id, command)
 
 
 class PlannedTask(commands.TaskFields):

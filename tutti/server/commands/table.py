@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tutti.core.agent_commands import COMMANDS, AgentCommand
 from tutti.core.errors import Refusal
 from tutti.core.model import Json
-from tutti.server.commands import agents, executions, plans
+from tutti.server.commands import agents, executions, plans, reports
 from tutti.server.commands.call import Actor, Call
 from tutti.server.services import Services
 
@@ -23,7 +23,7 @@ _HANDLERS: dict[str, Callable[[Call], object]] = {
     "plan issue complete": executions.complete,
     "plan issue stop": executions.stop,
     "goal-review verdict": executions.verdict,
-    "report": executions.report,
+    "report": reports.report,
     "issue create-from-plan": executions.create_from_plan,
     "agent list": agents.list_agents,
     "agent composer-options": agents.composer_options,

@@ -10,7 +10,6 @@ from tutti.agents.interface import Settings
 from tutti.agents.menu import Assignment
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
-from tutti.executions.footing import Survey
 from tutti.server.handlers import TextFile
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
 from tutti.server.services import Services
@@ -18,6 +17,7 @@ from tutti.sessions import messages, store
 from tutti.sessions.model import Activation, BaseChoice, ChatMessage, Session, Turn
 from tutti.sessions.views import SessionView, session_view
 from tutti.sessions.workspaces import Workspace
+from tutti.worktrees.survey import Survey
 
 route = Routes(f"{WORKSPACE}/agent-sessions")
 

@@ -11,19 +11,19 @@ def worktrees_in(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_dir, folder.glob("*")))
 
 
-def remove_worktree(repository: Repository, issue_key: str, path: Path) -> str | None:
+def remove_worktree(repository: Repository, key: str, path: Path) -> str | None:
     """Returns the ref that holds its files, if no other did."""
-    ref = f"refs/tutti/{issue_key}/leftovers/{path.name}"
+    ref = f"refs/tutti/{key}/leftovers/{path.name}"
     repository.worktree(path).remove(ref)
     return ref if repository.resolve(ref) else None
 
 
-def remove_worktrees(workspace: Path, issue_key: str, folder: Path) -> None:
+def remove_worktrees(workspace: Path, key: str, folder: Path) -> None:
     if not (paths := worktrees_in(folder)):
         return
     if not (repository := Repository.find(workspace)):
         raise GitError(f"{workspace} is no longer a Git repository, so {folder} is the only copy.")
     for path in paths:
-        remove_worktree(repository, issue_key, path)
+        remove_worktree(repository, key, path)
     with suppress(OSError):
         folder.rmdir()

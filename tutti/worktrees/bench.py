@@ -1,4 +1,4 @@
-"""Runs a project's setup and checks, each as a job whose id says what it runs on."""
+"""Makes, saves and checks a site's worktrees. A command's job id says what it runs on."""
 
 import itertools
 import shlex
@@ -8,15 +8,15 @@ from pathlib import Path
 from tutti.core.ids import derived_id
 from tutti.core.paths import StateDir
 from tutti.core.project import Command
-from tutti.executions.evidence import CheckResult, CheckStatus
-from tutti.executions.footing import repository_of
-from tutti.executions.model import Issue
-from tutti.git import Worktree
+from tutti.git import Diffstat, Worktree
 from tutti.jobs.host import Jobs
 from tutti.jobs.model import JobSpec
+from tutti.sessions import workspaces
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.workspaces import Workspace
+from tutti.storage.database import Database
 from tutti.storage.work import Work
+from tutti.worktrees.model import CheckResult, CheckStatus, Site, repository_of
 
 RERUNS = 3
 
@@ -29,45 +29,69 @@ class SetupFailed(Exception):
     pass
 
 
-def worktrees_of(state: StateDir, issue_key: str) -> Path:
-    return state.worktrees / issue_key
+def worktrees_of(state: StateDir, key: str) -> Path:
+    return state.worktrees / key
 
 
-def job_prefix(issue_key: str) -> str:
-    return f"command-{issue_key}"
+def job_prefix(key: str) -> str:
+    return f"command-{key}"
 
 
 @dataclass(frozen=True)
-class Checker:
+class Saved:
+    commit: str
+    diffstat: Diffstat
+    error: str
+    """Why uncommitted files may be missing from the commit."""
+
+
+@dataclass(frozen=True)
+class Bench:
     """A job that has run is never run again, so every method can be repeated at no cost."""
 
-    issue: Issue
+    site: Site
     workspace: Workspace
     jobs: Jobs
     environment: JobEnvironment
     work: Work
 
     def worktree(self, name: str) -> Worktree:
-        folder = worktrees_of(self.environment.state, self.issue.key)
-        return repository_of(self.issue).worktree(folder / name)
+        folder = worktrees_of(self.environment.state, self.site.key)
+        return repository_of(self.site).worktree(folder / name)
 
     def prepare(self, worktree: Worktree, commit: str, branch: str | None = None) -> None:
-        worktree.create(commit, branch, self.issue.footing.project.copy_patterns)
+        worktree.create(commit, branch, self.site.footing.project.copy_patterns)
         self.set_up(worktree, commit)
 
     def set_up(self, worktree: Worktree, commit: str) -> None:
         # A worktree that had to be made again has a new `.git` file, and needs its setup again.
         made_at = (worktree.path / ".git").stat().st_mtime_ns
-        for index, command in enumerate(self.issue.footing.project.setup):
+        for index, command in enumerate(self.site.footing.project.setup):
             scope = derived_id("setup", worktree.path.name, made_at, commit, index)
             result = self._run(command, scope, worktree.folder)
             if result.status != "pass":
                 raise SetupFailed(f"Setup failed: `{result.command}`\n{result.detail}")
 
+    def save(self, worktree: Worktree, message: str, ref: str, since: str) -> Saved:
+        """Commit what an agent left. `ref` names the site's ref that holds the result."""
+        error = "" if worktree.ready else f"The worktree {worktree.path} was deleted while in use."
+        commit = worktree.save(message, self.site.ref(ref))
+        return Saved(commit, repository_of(self.site).diffstat(since, commit), error)
+
+    def check_commit(self, worktree: Worktree, commit: str) -> list[CheckResult]:
+        """Every check, in a worktree that is kept for checks, so that no agent's files count."""
+        try:
+            worktree.create(commit, None, self.site.footing.project.copy_patterns)
+            worktree.checkout(commit)
+            self.set_up(worktree, commit)
+        except SetupFailed as failure:
+            return could_not_check(self.site, str(failure), final=True)
+        return self.check(worktree.folder, commit, final=True)
+
     def check(self, folder: Path, subject: str, *, final: bool) -> list[CheckResult]:
         """`subject` names what is in the folder: a commit, if there is a repository."""
         results = []
-        for index, command in _checks(self.issue, final):
+        for index, command in _checks(self.site, final):
             result = self._run(command, derived_id("check", subject, index), folder)
             if result.status != "pass":
                 result.on_base = self._on_base(command, index)
@@ -75,7 +99,7 @@ class Checker:
         return results
 
     def _on_base(self, command: Command, index: int) -> CheckStatus | None:
-        if not (base := self.issue.footing.base_commit):
+        if not (base := self.site.footing.base_commit):
             return None
         worktree = self.worktree("base")
         try:
@@ -88,7 +112,7 @@ class Checker:
         deaths = 0
         for attempt in itertools.count(1):
             spec = JobSpec(
-                id=f"{job_prefix(self.issue.key)}-{scope}-{attempt}",
+                id=f"{job_prefix(self.site.key)}-{scope}-{attempt}",
                 program="tutti.jobs.command:run",
                 cwd=str(folder / command.cwd),
                 payload={"argv": command.argv},
@@ -114,13 +138,25 @@ class Checker:
         )
 
 
-def could_not_check(issue: Issue, error: str, *, final: bool) -> list[CheckResult]:
+@dataclass(frozen=True)
+class Benches:
+    db: Database
+    jobs: Jobs
+    environment: JobEnvironment
+
+    def at(self, site: Site, work: Work) -> Bench:
+        with self.db.read() as reader:
+            workspace = workspaces.require(reader, site.workspace_id)
+        return Bench(site, workspace, self.jobs, self.environment, work)
+
+
+def could_not_check(site: Site, error: str, *, final: bool) -> list[CheckResult]:
     return [
         CheckResult(name=each.name, command=shlex.join(each.argv), status="error", detail=error)
-        for _, each in _checks(issue, final)
+        for _, each in _checks(site, final)
     ]
 
 
-def _checks(issue: Issue, final: bool) -> list[tuple[int, Command]]:
-    checks = enumerate(issue.footing.project.checks)
+def _checks(site: Site, final: bool) -> list[tuple[int, Command]]:
+    checks = enumerate(site.footing.project.checks)
     return [(index, each) for index, each in checks if final or each.when == "always"]

@@ -1,14 +1,13 @@
-"""Where an Issue would start, and what would check it."""
+"""Where work would start, and what would check it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from tutti.core.errors import Refusal
 from tutti.core.project import load_project
-from tutti.executions.evidence import Footing
-from tutti.executions.model import Issue
-from tutti.git import GitError, Repository, git_problem, slug
+from tutti.git import Repository, git_problem, slug
 from tutti.sessions.model import BaseChoice
+from tutti.worktrees.model import Footing
 
 LISTED_FILES = 50
 
@@ -20,11 +19,17 @@ class FootingPreview(Footing):
 
 
 @dataclass(frozen=True)
+class EarlierResult:
+    commit: str
+    branch: str
+
+
+@dataclass(frozen=True)
 class Survey:
     folder: Path
     choice: BaseChoice
-    earlier: Issue | None = None
-    """The last Issue of the same conversation that produced anything."""
+    earlier: EarlierResult | None = None
+    """The last that the same conversation produced."""
 
     def preview(self) -> FootingPreview:
         return self._look()[0]
@@ -46,10 +51,10 @@ class Survey:
             return preview, None, False
         head, earlier, wip = repository.resolve("HEAD"), self.earlier, False
         preview.base_branch = repository.current_branch()
-        result = repository.resolve(earlier.head_commit or "") if earlier else None
+        result = repository.resolve(earlier.commit) if earlier else None
         if earlier and result and not (head and repository.contains(head, result)):
             preview.base_commit = result
-            preview.base_label = f"the earlier result, {earlier.footing.result_branch}"
+            preview.base_label = f"the earlier result, {earlier.branch}"
         elif self.choice.ref and not earlier:
             preview.base_commit, preview.base_label = (
                 repository.resolve(self.choice.ref),
@@ -81,12 +86,3 @@ class Survey:
             message = f"{self.folder} is not in a Git repository, so leave out --base and --wip."
             raise Refusal("invalid_repository", message)
         return repository
-
-
-def repository_of(issue: Issue) -> Repository:
-    if repository := Repository.find(Path(issue.workspace_path)):
-        return repository
-    raise GitError(
-        f"{issue.workspace_path} is no longer a Git repository. "
-        "Restore it, or archive this execution."
-    )
