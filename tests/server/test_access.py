@@ -20,7 +20,7 @@ def test_every_route_but_health_wants_a_token_and_a_turn_token_opens_only_comman
         for wrong in ("", "wrong", token[:-1], "é"):
             status = tutti.http(route.method, path, token=wrong).status
             assert status == (200 if path == "/v1/health" else 401), path
-        if tutti.http(route.method, path, token=token).status != 403:
+        if tutti.http(route.method, path, token=token).status not in (401, 403):
             open_to_agents.add(path)
     assert open_to_agents == {
         "/v1/health",

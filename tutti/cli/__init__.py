@@ -21,6 +21,7 @@ _COMMANDS = {
     "inbox": "inbox:inbox",
     "init": "project:init",
     "issue": "issue:issue",
+    "open": "gui:open_gui",
     "plan": "agents:plan",
     "recover": "upkeep:recover",
     "report": "agents:report",

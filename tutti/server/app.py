@@ -9,11 +9,13 @@ from tutti.core.model import Json
 from tutti.server import openapi
 from tutti.server.events import EventBus, EventSocket
 from tutti.server.handlers import RouteHandler
+from tutti.server.pages import PageHandler
 from tutti.server.routes import (
     agents,
     daemon,
     deletion,
     executions,
+    gui,
     issues,
     mcp,
     sessions,
@@ -36,7 +38,7 @@ def _document() -> Json:
 
 
 def all_routes() -> list[Route]:
-    modules = (daemon, sessions, deletion, workflows, executions, issues, agents, mcp)
+    modules = (daemon, sessions, deletion, workflows, executions, issues, agents, gui, mcp)
     return [*route.declared, *(each for module in modules for each in module.route.declared)]
 
 
@@ -49,6 +51,7 @@ def application(app: Services, pool: Executor, bus: EventBus) -> web.Application
     return web.Application(
         [
             ("/v1/events/ws", EventSocket, {"app": app, "bus": bus}),
+            (PageHandler.PATTERN, PageHandler, {"app": app}),
             *(
                 (pattern, RouteHandler, {"app": app, "pool": pool, "routes": routes})
                 for pattern, routes in by_pattern.items()

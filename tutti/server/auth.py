@@ -1,6 +1,8 @@
 """Who is calling, and from where."""
 
 import hmac
+import secrets
+import time
 from dataclasses import dataclass
 
 from tornado.httputil import HTTPServerRequest
@@ -9,12 +11,29 @@ from tutti.core.errors import Refusal
 from tutti.sessions.environment import JobEnvironment
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+SIGN_IN_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class Caller:
     turn_id: str | None = None
     """Absent for the operator."""
+
+
+class SignInCodes:
+    """A link carries one of these in place of the token, since a browser remembers its links."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[str, float] = {}
+
+    def issue(self) -> str:
+        code = secrets.token_urlsafe(24)
+        self._deadlines[code] = time.time() + SIGN_IN_SECONDS
+        return code
+
+    def redeem(self, code: str) -> None:
+        if self._deadlines.pop(code, 0) < time.time():
+            raise Refusal("unauthorized", "This link was used or has expired. Run `tutti open`.")
 
 
 def require_local(request: HTTPServerRequest, environment: JobEnvironment) -> None:
@@ -27,9 +46,13 @@ def require_local(request: HTTPServerRequest, environment: JobEnvironment) -> No
         raise Refusal("forbidden", "Pages from other origins may not call the daemon.")
 
 
-def identify(request: HTTPServerRequest, environment: JobEnvironment, fallback: str = "") -> Caller:
+def bearer(request: HTTPServerRequest) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    token = token.strip() if scheme.lower() == "bearer" else fallback
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def identify(request: HTTPServerRequest, environment: JobEnvironment, fallback: str = "") -> Caller:
+    token = bearer(request) or fallback
     if hmac.compare_digest(token.encode(), environment.operator_token.encode()):
         return Caller()
     if turn_id := environment.turn_of(token):

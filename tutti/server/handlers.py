@@ -68,7 +68,9 @@ class RouteHandler(Guarded):
     def prepare(self) -> None:
         auth.require_local(self.request, self._app.environment)
         route = self._routes.get(self.request.method or "")
-        if not route or route.access != "anyone":
+        if route and route.access == "link":
+            self._app.sign_in_codes.redeem(auth.bearer(self.request))
+        elif not route or route.access != "anyone":
             self._caller = auth.identify(self.request, self._app.environment)
         if not self._routes:
             raise Refusal("not_found", "There is no such route. See /v1/openapi.json.")

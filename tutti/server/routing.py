@@ -19,7 +19,8 @@ from tutti.core.model import Model
 WORKSPACE = "/v1/workspaces/{workspaceID}"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Access = Literal["anyone", "agent", "operator"]
+Access = Literal["anyone", "link", "agent", "operator"]
+"""`link` takes the code of a sign-in link as its bearer token."""
 
 
 class Paged(Model):

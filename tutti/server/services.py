@@ -1,7 +1,7 @@
 """What routes and agent commands work with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from actors import Message, Supervisor
 from actors.messages import Reply
@@ -16,6 +16,7 @@ from tutti.jobs.host import Jobs
 from tutti.maintenance.recovery import Recovery
 from tutti.plans.actor import Workflows
 from tutti.plans.service import PlanService
+from tutti.server.auth import SignInCodes
 from tutti.sessions.actor import Sessions
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.workspaces import Workspace
@@ -38,6 +39,7 @@ class Services:
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
+    sign_in_codes: SignInCodes = field(default_factory=SignInCodes, kw_only=True)
 
     @property
     def plans(self) -> PlanService:

@@ -1,0 +1,99 @@
+import "./overlays.css";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useId, useRef } from "react";
+import { Button } from "./Button";
+import { Failure } from "./States";
+
+interface DialogProps {
+  label: string;
+  onClose: () => void;
+  className?: string;
+  children: ReactNode;
+}
+
+/** Open while it is mounted. The browser traps the focus, and returns it afterwards. */
+export function Dialog({ label, onClose, className = "dialog", children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    dialog.current?.showModal();
+    return () => opener?.focus();
+  }, []);
+  return (
+    <dialog ref={dialog} className={className} aria-label={label} closedby="any" onClose={onClose}>
+      {children}
+    </dialog>
+  );
+}
+
+interface ConfirmProps {
+  title: string;
+  /** The words on the button. */
+  action: string;
+  danger?: boolean;
+  /** Gets the named fields among the children. If it throws, the dialog stays and says why. */
+  onConfirm: (fields: Record<string, string>) => Promise<unknown>;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** Asks before an action, with any fields that the action needs. */
+export function Confirm({ title, action, danger, onConfirm, onClose, children }: ConfirmProps) {
+  const confirm = useMutation({
+    mutationFn: onConfirm,
+    onSuccess: onClose,
+    meta: { showsError: true },
+  });
+  return (
+    <Dialog label={title} onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          event.stopPropagation();
+          const fields = Object.fromEntries(new FormData(event.currentTarget));
+          confirm.mutate(fields as Record<string, string>);
+        }}
+      >
+        <h2>{title}</h2>
+        {children}
+        {confirm.error && <Failure error={confirm.error} />}
+        <div className="row end dialog-actions">
+          <Button onClick={onClose}>Back</Button>
+          <Button type="submit" variant={danger ? "danger" : "primary"} busy={confirm.isPending}>
+            {action}
+          </Button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+interface PopoverProps {
+  label: string;
+  /** Spread the argument on the button that opens it. */
+  trigger: (props: { popoverTarget: string }) => ReactNode;
+  /** A list of `.item` buttons, which closes when one is pressed. */
+  menu?: boolean;
+  children: ReactNode;
+}
+
+export function Popover({ label, trigger, menu, children }: PopoverProps) {
+  const id = useId();
+  return (
+    <>
+      {trigger({ popoverTarget: id })}
+      {/* biome-ignore lint/a11y/useKeyWithClickEvents: its buttons click when a key presses them */}
+      <div
+        id={id}
+        popover="auto"
+        role="dialog"
+        aria-label={label}
+        className={menu ? "popover menu" : "popover"}
+        onClick={(event) => menu && event.currentTarget.hidePopover()}
+      >
+        {children}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,27 @@
+import { useEffect, useState } from "react";
+import { ago, duration } from "~/format";
+
+function useNow(everyMs: number | null): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    if (everyMs === null) return;
+    const timer = setInterval(() => tick(Date.now()), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+  return Date.now();
+}
+
+export function Ago({ unixMs }: { unixMs: number }) {
+  const date = new Date(unixMs);
+  return (
+    <time className="fixed" dateTime={date.toISOString()} title={date.toLocaleString()}>
+      {ago(unixMs, useNow(20_000))}
+    </time>
+  );
+}
+
+/** Counts up until it has an end. */
+export function Elapsed({ from, to }: { from: number; to?: number | null }) {
+  const now = useNow(to ? null : 1000);
+  return <span className="elapsed">{duration((to || now) - from)}</span>;
+}
