@@ -129,7 +129,7 @@ def test_diffstat_counts_renames_and_binary_files(repository, user, base):
     user.git("mv", "b.txt", "moved.txt")
     new = user.commit({"a.txt": "x\ny\n", "image": "\0"})
     files = [FileChange(path="a.txt", insertions=2, deletions=1)]
-    files += [FileChange(path="image"), FileChange(path="moved.txt")]
+    files += [FileChange(path="image"), FileChange(path="moved.txt", renamed_from="b.txt")]
     expected = Diffstat(files_changed=3, insertions=2, deletions=1, files=files)
     assert repository.diffstat(base, new) == expected
     assert repository.diffstat(new, new) == Diffstat()

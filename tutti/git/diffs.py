@@ -22,6 +22,7 @@ _DEPENDENCY_FILES = (
 
 class FileChange(Model):
     path: str = ""
+    renamed_from: str = ""
     insertions: int = 0
     deletions: int = 0
 
@@ -31,7 +32,7 @@ class Diffstat(Model):
     insertions: int = 0
     deletions: int = 0
     files: list[FileChange] = []
-    """The first hundred. The totals count them all."""
+    """Only the first ones, by default a hundred. The totals count them all."""
 
 
 class Patch(Model):
@@ -44,19 +45,22 @@ def _diff(old: str, new: str, *options: str) -> tuple[str, ...]:
     return ("diff-tree", "-r", *options, "--end-of-options", old, new, "--")
 
 
-def diffstat(git: Git, old: str, new: str) -> Diffstat:
+def diffstat(git: Git, old: str, new: str, listed: int, search: str) -> Diffstat:
     stat = Diffstat()
     records = iter(git.records(*_diff(old, new, "--numstat", "--find-renames", "-z")))
     for record in records:
         *counts, path = record.split("\t", 2)
-        if not path:  # a rename, whose two names follow
-            _, path = next(records), next(records)
+        # The two names of a rename follow as records of their own.
+        before, path = ("", path) if path else (next(records), next(records))
+        if search.casefold() not in path.casefold():
+            continue
         added, removed = (0 if count == "-" else int(count) for count in counts)
         stat.files_changed += 1
         stat.insertions += added
         stat.deletions += removed
-        if len(stat.files) < MAX_LISTED_FILES:
-            stat.files.append(FileChange(path=readable(path), insertions=added, deletions=removed))
+        if len(stat.files) < listed:
+            names = {"path": readable(path), "renamed_from": readable(before)}
+            stat.files.append(FileChange(**names, insertions=added, deletions=removed))
     return stat
 
 

@@ -113,8 +113,11 @@ class Repository:
         with self._locked() as git:
             return merging.merge(git, head, result, message, ref)
 
-    def diffstat(self, old: str, new: str) -> diffs.Diffstat:
-        return diffs.diffstat(self._git, old, new)
+    def diffstat(
+        self, old: str, new: str, listed: int = diffs.MAX_LISTED_FILES, search: str = ""
+    ) -> diffs.Diffstat:
+        """Of the files whose path holds `search`, in any letter case."""
+        return diffs.diffstat(self._git, old, new, listed, search)
 
     def patch(
         self, old: str, new: str, paths: Sequence[str] = (), limit: int = diffs.PATCH_LIMIT

@@ -12,6 +12,7 @@ from tutti.server.handlers import RouteHandler
 from tutti.server.pages import PageHandler
 from tutti.server.routes import (
     agents,
+    changes,
     daemon,
     deletion,
     executions,
@@ -38,7 +39,7 @@ def _document() -> Json:
 
 
 def all_routes() -> list[Route]:
-    modules = (daemon, sessions, deletion, workflows, executions, issues, agents, gui, mcp)
+    modules = (daemon, sessions, deletion, workflows, executions, issues, changes, agents, gui, mcp)
     return [*route.declared, *(each for module in modules for each in module.route.declared)]
 
 

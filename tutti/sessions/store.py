@@ -96,6 +96,15 @@ def messages(reader: Reader, session_id: str, after: int, limit: int) -> list[Ch
     return [ChatMessage(sequence=row[0], text=row[1], **json.loads(row[2])) for row in rows]
 
 
+def sequence_back(reader: Reader, session_id: str, before: int, skipped: int) -> int:
+    """Of the message that precedes the last `skipped` ones before `before`. 0 if there is none."""
+    sql = (
+        "select sequence from messages where session_id = ? and sequence < ? "
+        "order by sequence desc limit 1 offset ?"
+    )
+    return int(reader.value(sql, session_id, before, skipped) or 0)
+
+
 def artifact_of(reader: Reader, session_id: str, message_id: str) -> Artifact | None:
     sql = "select json_extract(detail, '$.artifact') from messages where id = ? and session_id = ?"
     found = reader.value(sql, message_id, session_id)

@@ -234,6 +234,24 @@ def list_messages(
     return MessagePage(messages=found[: query.limit], has_more=len(found) > query.limit)
 
 
+class LatestQuery(Model):
+    before: int = Field(default=2**62, ge=0, le=2**62)
+    limit: int = Field(default=200, ge=1, le=500)
+
+
+@route("GET", "/{sessionID}/messages/latest")
+def list_latest_messages(
+    app: Services, workspace: Workspace, session_id: str, query: LatestQuery
+) -> MessagePage:
+    """The last ones with a lower sequence than `before`, oldest first. `hasMore` means earlier."""
+    with app.db.read() as reader:
+        store.require(reader, workspace.id, session_id)
+        after = store.sequence_back(reader, session_id, query.before, query.limit)
+        found = store.messages(reader, session_id, after, query.limit)
+    earlier = [each for each in found if each.sequence < query.before]
+    return MessagePage(messages=earlier, has_more=after > 0)
+
+
 @route("GET", "/{sessionID}/messages/{messageID}/artifact")
 def get_artifact(app: Services, workspace: Workspace, session_id: str, message_id: str) -> TextFile:
     """The whole of a message that was too long to store."""

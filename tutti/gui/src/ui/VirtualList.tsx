@@ -1,0 +1,84 @@
+import "./lists.css";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import {
+  type ReactNode,
+  type Ref,
+  useCallback,
+  useEffect,
+  useImperativeHandle,
+  useLayoutEffect,
+  useRef,
+} from "react";
+import { classes } from "~/format";
+
+export interface ListHandle {
+  scrollTo: (index: number, align?: "start" | "end" | "auto") => void;
+}
+
+interface Props<T> {
+  label: string;
+  items: readonly T[];
+  keyOf: (item: T) => string;
+  /** A guess at a row's height. Rows are measured once they show. */
+  rowHeight: number;
+  children: (item: T, index: number) => ReactNode;
+  /** Called while the last rows, or the first, are in view. Pass it only when a page can load. */
+  onNearEnd?: () => unknown;
+  onNearStart?: () => unknown;
+  /** Starts at the end and stays there as rows come, until the reader scrolls away. */
+  follow?: boolean;
+  overscan?: number;
+  className?: string;
+  ref?: Ref<ListHandle>;
+}
+
+const NEAR = 5;
+
+/** Fills its flex parent and scrolls. Only the rows in view exist in the page. */
+export function VirtualList<T>(props: Props<T>) {
+  const { items, keyOf, onNearEnd, onNearStart, follow } = props;
+  const scroller = useRef<HTMLElement>(null);
+  const list = useVirtualizer({
+    count: items.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => props.rowHeight,
+    getItemKey: useCallback((index: number) => keyOf(items[index] as T), [items, keyOf]),
+    overscan: props.overscan ?? 8,
+    anchorTo: follow ? "end" : "start",
+    followOnAppend: follow,
+    scrollEndThreshold: 60,
+  });
+  useImperativeHandle(props.ref, () => ({
+    scrollTo: (index, align = "auto") => list.scrollToIndex(index, { align }),
+  }));
+  useLayoutEffect(() => {
+    if (follow) list.scrollToEnd();
+  }, [follow, list]);
+
+  const rows = list.getVirtualItems();
+  const nearEnd = (rows.at(-1)?.index ?? -Infinity) >= items.length - NEAR;
+  const nearStart = (rows[0]?.index ?? Infinity) < NEAR;
+  useEffect(() => {
+    if (nearEnd) onNearEnd?.();
+  }, [nearEnd, onNearEnd]);
+  useEffect(() => {
+    if (nearStart) onNearStart?.();
+  }, [nearStart, onNearStart]);
+
+  return (
+    <section
+      ref={scroller}
+      className={classes("virtual", props.className)}
+      aria-label={props.label}
+      tabIndex={0}
+    >
+      <ul style={{ height: list.getTotalSize() }}>
+        {rows.map(({ key, index, start }) => (
+          <li key={key} ref={list.measureElement} data-index={index} style={{ top: start }}>
+            {props.children(items[index] as T, index)}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,53 @@
+"""What changed between two commits of a workspace: the files, then one patch at a time."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from tutti.core.errors import Refusal
+from tutti.core.model import Model
+from tutti.git import Diffstat, Patch, Repository
+from tutti.server.routing import WORKSPACE, Routes
+from tutti.sessions.workspaces import Workspace
+
+route = Routes(f"{WORKSPACE}/changes")
+
+LISTED_FILES = 1000
+
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
+FilePath = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
+
+
+class Between(Model):
+    old: Commit
+    new: Commit
+
+
+class FilesQuery(Between):
+    search: FilePath = ""
+
+
+@route("GET", "")
+def list_changed_files(workspace: Workspace, query: FilesQuery) -> Diffstat:
+    """The first thousand files whose path holds `search`. The totals count all that do."""
+    return _repository(workspace, query).diffstat(query.old, query.new, LISTED_FILES, query.search)
+
+
+class PatchQuery(Between):
+    path: Annotated[FilePath, Field(min_length=1)]
+    renamed_from: FilePath = ""
+
+
+@route("GET", "/patch")
+def get_file_patch(workspace: Workspace, query: PatchQuery) -> Patch:
+    """Cut at 1 MiB."""
+    paths = [each for each in (query.path, query.renamed_from) if each]
+    return _repository(workspace, query).patch(query.old, query.new, paths)
+
+
+def _repository(workspace: Workspace, query: Between) -> Repository:
+    repository = Repository.find(Path(workspace.path))
+    if repository and repository.resolve(query.old) and repository.resolve(query.new):
+        return repository
+    raise Refusal("not_found", f"{workspace.path} does not hold both of these commits.")
