@@ -37,4 +37,11 @@ __all__ = [
 
 def connect(hosting: Hosting) -> Forge:
     """The forge that the settings name. Nothing is sent, and no token is read, before a call."""
-    raise Rejected(f"This version of Tutti has no client for {hosting.provider}.")
+    # Each library takes longer to import than the daemon takes to start.
+    if hosting.provider == "github":
+        from tutti.forges.github import GitHub
+
+        return GitHub(hosting)
+    from tutti.forges.gitlab import GitLab
+
+    return GitLab(hosting)

@@ -47,7 +47,7 @@ class Hosting(Closed):
         if not origin:
             return origin
         parts = urlsplit(origin)
-        plain = re.fullmatch(r"https?://[^\s/@?#]+[^\s?#]*", origin, re.IGNORECASE)
+        plain = re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", origin, re.IGNORECASE)
         if not (plain and parts.hostname) or parts.port == 0:
             raise ValueError(
                 "Give the forge's web address with no password, such as https://git.example.com."

@@ -2,14 +2,12 @@
 
 import re
 
-from markdown_it import MarkdownIt
-
 _INVISIBLE = "\u200b"
 _COMMAND = re.compile(r"^([ \t]*)(?=/[a-z][\w-]*(\s|$))", re.IGNORECASE | re.MULTILINE)
 _CLOSING = re.compile(
     r"((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)"
     r"[*_]*(?::\s*|\s+))(?:issues? +)?"
-    r"(?=[\[<(*_]*(?:[\w./-]*#\d|G[HL]-\d|(?-i:[A-Z][A-Z\d_]+-\d)|issue:"
+    r"(?=[\[<(*_]*(?:[\w./-]*#\d|G[HL]-\d|issue:"
     r"|https?://\S+/(?:issues|pull|work_items)/\d))",
     re.IGNORECASE,
 )
@@ -36,7 +34,7 @@ def inert_plain(text: str) -> str:
 
 
 def _without_commands(text: str) -> str:
-    # GitLab drops carriage returns before it looks for quick actions.
+    # GitLab drops carriage returns before it looks for quick actions, so none may remain.
     text = re.sub("\r\n?", "\n", text.replace("\0", "")).encode(errors="replace").decode()
     text = _CLOSING.sub(r"\1ticket ", _COMMAND.sub(rf"\1{_INVISIBLE}", text))
     return text.replace("<!-- tutti:", f"<!-- {_INVISIBLE}tutti:")
@@ -47,6 +45,8 @@ def _without_mentions(text: str) -> str:
 
 
 def _mentions_anyone(markdown: str) -> bool:
+    from markdown_it import MarkdownIt  # here, so that the daemon starts without it
+
     blocks = MarkdownIt().enable("table").parse(markdown)
     tokens = (token for block in blocks for token in block.children or [block])
     return any("code" not in t.type != "fence" and re.search(_MENTION, t.content) for t in tokens)

@@ -1,0 +1,180 @@
+"""What the two REST APIs share: tokens, paging, and what each kind of failure means."""
+
+import json
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from tutti.core.model import Json
+from tutti.core.secrets import Redactor
+from tutti.forges.errors import AuthFailed, ForgeError, RateLimited, Rejected, Transient
+from tutti.forges.hosting import Hosting, is_loopback
+
+TIMEOUT_SECONDS = 30
+PAGE_SIZE, MOST_PAGES = 100, 100
+LONGEST_COMPLAINT = 300
+USUAL_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 60, 3600
+USER_AGENT = "tutti"
+
+_NEW_TOKEN = "then restart the daemon from that shell with `tutti down` and `tutti up`."
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    query: Mapping[str, str]
+    body: Json | None
+    token: str
+
+    def __repr__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    """Looked up without regard to case."""
+    content: bytes
+
+
+class Missing(Rejected):
+    """It is not there, or no longer, or the token may not know of it."""
+
+
+class Forbidden(AuthFailed):
+    """The token is good, but not for this."""
+
+
+class Api(ABC):
+    def __init__(self, hosting: Hosting) -> None:
+        self.hosting = hosting
+        # A proxy would see the token of a plain HTTP call.
+        self.may_use_proxy = not is_loopback(urlsplit(hosting.origin).hostname or "")
+
+    @abstractmethod
+    def send(self, call: Call) -> Reply:
+        """One exchange, following no redirect. Raises `OSError` if there is no reply."""
+
+    def get(self, path: str) -> Any:
+        return self._parse(self._exchange("GET", path, {}))
+
+    def write(self, method: str, path: str, body: Json) -> Any:
+        return self._parse(self._exchange(method, path, {}, body))
+
+    def pages(self, path: str, **filters: str) -> Iterator[Json]:
+        """Every item of a list. A page may be empty and still have a next one."""
+        query = {name: value for name, value in filters.items() if value}
+        query["per_page"] = str(PAGE_SIZE)
+        for _ in range(MOST_PAGES):
+            reply = self._exchange("GET", path, query)
+            yield from self._parse(reply) or []
+            following = re.search(r'<([^>]*)>;\s*rel="next"', reply.headers.get("link", ""))
+            if not following:
+                return
+            # Only the query: the link may name another host, which must not get the token.
+            query |= dict(parse_qsl(urlsplit(following[1]).query))
+        raise Rejected(f"{self.hosting.origin} lists more than {MOST_PAGES} pages for {path}.")
+
+    @property
+    def ca_file(self) -> str | None:
+        if not self.hosting.ca_file:
+            return None
+        path = Path(self.hosting.ca_file).expanduser()
+        if not path.is_file():
+            raise Rejected(f"The `caFile` {path} is not a file. Give the path of a PEM file.")
+        return str(path)
+
+    def _exchange(
+        self, method: str, path: str, query: Mapping[str, str], body: Json | None = None
+    ) -> Reply:
+        call = Call(method, path, query, body, self._token())
+        try:
+            reply = self.send(call)
+        except OSError as error:
+            raise self._silence(Redactor([call.token])(str(error))) from None
+        if reply.status >= 300:
+            raise self._refusal(call, reply)
+        return reply
+
+    def _token(self) -> str:
+        name = self.hosting.token_env
+        token = os.environ.get(name, "").strip()
+        if not re.fullmatch("[!-~]+", token):
+            raise AuthFailed(
+                f"{name} holds no token in the daemon's environment. "
+                f"Set it to a token for {self.hosting.origin}, {_NEW_TOKEN}"
+            )
+        return token
+
+    def _parse(self, reply: Reply) -> Any:
+        try:
+            return json.loads(reply.content) if reply.status != 204 else None
+        except ValueError:
+            origin = self.hosting.origin
+            raise Transient(f"{origin} did not answer in JSON. Check that `origin`.") from None
+
+    def _silence(self, cause: str) -> ForgeError:
+        origin = self.hosting.origin
+        if re.search("CERTIFICATE_VERIFY_FAILED|X509", cause):
+            return Rejected(
+                f"The certificate of {origin} is not trusted. If a private authority signed it, "
+                "set `caFile` to that authority's PEM file."
+            )
+        return Transient(f"{origin} did not answer: {cause[:LONGEST_COMPLAINT]}")
+
+    def _refusal(self, call: Call, reply: Reply) -> ForgeError:
+        hosting, status = self.hosting, reply.status
+        complaint = Redactor([call.token])(_complaint(reply))[:LONGEST_COMPLAINT]
+        said = f"{hosting.origin} answered {call} with {status}{complaint}."
+        if seconds := _seconds_to_wait(reply, complaint):
+            reset = int((time.time() + seconds) * 1000)
+            return RateLimited(f"{hosting.origin} has rate limited {hosting.token_env}.", reset)
+        if status in (401, 403):
+            return (AuthFailed if status == 401 else Forbidden)(
+                f"{said} Set {hosting.token_env} to a token that may read issues and write "
+                f"change requests in {hosting.repository}, {_NEW_TOKEN}"
+            )
+        if status >= 500 or status == 408:
+            return Transient(said)
+        if status < 400 or status in (404, 410):
+            return Missing(
+                f"{said} Check that {hosting.repository} is there and was not renamed, "
+                f"and that the token in {hosting.token_env} may see it."
+            )
+        return Rejected(said)
+
+
+def _complaint(reply: Reply) -> str:
+    try:
+        body = json.loads(reply.content)
+        parts = [body[key] for key in ("message", "errors", "error") if body.get(key)]
+    except (ValueError, AttributeError):
+        return ""
+    words = "; ".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+    return words and ": " + "".join(c if c.isprintable() else " " for c in words).rstrip(".")
+
+
+def _seconds_to_wait(reply: Reply, complaint: str) -> float | None:
+    """How long a rate limit lasts. None if the reply is about something else."""
+    if reply.status not in (403, 429):
+        return None
+    headers = reply.headers
+    remaining = headers.get("x-ratelimit-remaining") or headers.get("ratelimit-remaining")
+    reset = headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset") or ""
+    if (after := headers.get("retry-after", "")).isdecimal():
+        seconds = float(after)
+    elif remaining == "0" and reset.isdecimal():
+        seconds = int(reset) - time.time()
+    elif reply.status == 429 or "rate limit" in complaint.lower():
+        seconds = USUAL_WAIT_SECONDS
+    else:
+        return None
+    return min(max(seconds, 1), LONGEST_WAIT_SECONDS)
