@@ -21,6 +21,7 @@ from tutti.core.agent_commands import Role
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
 from tutti.core.files import try_lock, write_durably
+from tutti.core.hosting import USUAL_TOKEN_VARIABLES, Hosting
 from tutti.core.listener import Listener, read_listener
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
@@ -29,6 +30,7 @@ from tutti.executions.actor import Executions
 from tutti.executions.agent_effects import AgentEffects
 from tutti.executions.git_effects import GitEffects
 from tutti.executions.promises import IssueCreated
+from tutti.executions.publishing import ForgeEffects
 from tutti.jobs.host import Jobs
 from tutti.maintenance.notifications import Notifier
 from tutti.maintenance.recovery import Recovery
@@ -95,7 +97,14 @@ def _assemble(
     listener: Listener,
     shut_down: Callable[[], None],
 ) -> Services:
-    jobs, supervisor = Jobs(state.jobs), Supervisor()
+    def known_forges() -> list[Hosting]:
+        config.refresh()
+        return config.current.forges
+
+    def forge_tokens() -> frozenset[str]:
+        return USUAL_TOKEN_VARIABLES | {each.token_env for each in known_forges()}
+
+    jobs, supervisor = Jobs(state.jobs, withheld=forge_tokens), Supervisor()
     workflows, executions = Workflows(db), Executions(db, config)
     return Services(
         state=state,
@@ -110,6 +119,7 @@ def _assemble(
         supervisor=supervisor,
         recovery=Recovery(db, config, workflows, executions, supervisor),
         shut_down=shut_down,
+        known_forges=known_forges,
     )
 
 
@@ -129,6 +139,7 @@ def _performers(app: Services) -> list[Performer[Any]]:
         *SessionEffects(app.db, app.sessions, app.jobs, app.catalog, app.environment).performers(),
         *AgentEffects(app.db, app.executions, app.sessions, app.catalog, app.config).performers(),
         *GitEffects(app.db, app.executions, benches).performers(),
+        *ForgeEffects(app.db, app.executions, app.config).performers(),
         *plans.performers(),
         # Facts that a lower layer records, and the higher one that receives each.
         Performer(TurnSettled, tell_holder),

@@ -114,7 +114,7 @@ class FakeForge:
 
     def __init__(self, folder, root="", certificate=None):
         """`root` is a relative root, such as `/gitlab`. `certificate` is one from trustme."""
-        self.remote = folder / "remote.git"
+        self.remote = folder / f"{self.repository}.git"
         self.remote.mkdir(parents=True)
         self.git("init", "--quiet", "--bare")
         self.tickets, self.requests, self.members = {}, [], {BOT, MEMBER}

@@ -194,6 +194,31 @@ def archive(id: str, reason: str) -> None:
     show(operation, f"Archived: {operation['reason']}")
 
 
+@execution.command()
+@click.argument("id")
+@click.option("--remote", default="origin", show_default=True, help="Where to push.")
+@click.option("--base", default="", metavar="BRANCH", help="Default: the one the work began on.")
+@click.option("--include-unpushed", is_flag=True, help="Also push your own commits under it.")
+def publish(id: str, remote: str, base: str, include_unpushed: bool) -> None:
+    """Push the result branch, and open a draft pull request.
+
+    Repeat it to push later work to the same draft. Ctrl-C only stops the waiting.
+    """
+    client, path = _locate(id)
+    request = {"remote": remote, "base": base, "includeUnpushed": include_unpushed}
+    publication, told = client.post(f"{path}/publish", request), None
+    while publication["status"] == "publishing":
+        if (retry_at := publication["retryAtUnixMs"]) not in (None, told):
+            wait, told = screen.duration(retry_at / 1000 - time.time()), retry_at
+            click.echo(printable(f"{publication['error']} Trying again in {wait}."), err=True)
+        time.sleep(POLL_SECONDS)
+        publication = client.get(path)["execution"]["publication"]
+    if publication["status"] == "failed":
+        raise Failure("publish_failed", publication["error"], details={"publication": publication})
+    pushed = f"Pushed {publication['branch']} at {publication['commit'][:12]}."
+    show(publication, f"{pushed}\n{publication['request']['url']}")
+
+
 @execution.command("self-review")
 @click.argument("id")
 @click.option(

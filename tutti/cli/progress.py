@@ -126,13 +126,21 @@ def print_result(snapshot: Json, result: Json) -> None:
         ("Note", screen.text(f"{each['action'].replace('_', ' ')}: {each['reason']}", "yellow"))
         for each in result["audit"]
     ]
+    if publication := execution["publication"]:
+        rows.append(("Draft", _publication_line(publication)))
     rows += [("Usage", screen.usage_line(result["usage"]))]
     screen.indented(screen.table(["", ""], rows))
     if stat and stat["filesChanged"]:
-        _print_how_to_merge(result)
+        _print_how_to_merge(result, execution["shortId"])
 
 
-def _print_how_to_merge(result: Json) -> None:
+def _publication_line(publication: Json) -> Text:
+    if publication["status"] == "published":
+        return screen.text(f"{publication['request']['url']} at {publication['commit'][:12]}")
+    return screen.text(f"{publication['status']}. {publication['error']}".strip(), "yellow")
+
+
+def _print_how_to_merge(result: Json, id: str) -> None:
     # A branch that the user took over no longer names the result, but its commit does.
     target = shlex.quote(result["headCommit"] if result["branchNote"] else result["resultBranch"])
     screen.say("")
@@ -155,3 +163,4 @@ def _print_how_to_merge(result: Json) -> None:
     screen.say(
         "As one commit:  ", screen.text(f"git merge --squash {target} && git commit", "cyan")
     )
+    screen.say("As a draft PR:  ", screen.text(f"tutti execution publish {id}", "cyan"))

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
+from tutti.core.hosting import Hosting
 from tutti.core.model import Closed
 from tutti.core.problems import invalid_key
 from tutti.core.yaml_input import read_settings
@@ -62,6 +63,7 @@ class Config(Closed):
     agents: dict[str, AgentConfig] = {}
     default_agent: str = ""
     model_plans: dict[str, ModelPlan] = {}
+    forges: list[Hosting] = []
     limits: Limits = Limits()
     timers: Timers = Timers()
     notifications: Notifications = Notifications()

@@ -56,6 +56,8 @@ Reason = Literal[
     "goal_review_required",
     "nothing_in_flight",
     "disagreement_reason_required",
+    "nothing_to_publish",
+    "unknown_forge",
 ]
 
 

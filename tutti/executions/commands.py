@@ -12,8 +12,10 @@ from tutti.core.model import Closed, Model
 from tutti.executions.model import (
     ArchiveOperation,
     ArchiveStatus,
+    Destination,
     Issue,
     Priority,
+    Publication,
     TaskSpec,
     Verdict,
 )
@@ -242,3 +244,8 @@ class ReworkTask(Message[None]):
 @dataclass(frozen=True)
 class DeleteIssue(Message[None]):
     pass
+
+
+@dataclass(frozen=True)
+class Publish(Message[Publication]):
+    destination: Destination

@@ -4,9 +4,11 @@ from typing import Literal
 
 from tutti.agents.interface import Settings
 from tutti.agents.menu import Assignment
+from tutti.core.hosting import Hosting
 from tutti.core.model import Model, Stamped
 from tutti.core.profile import Budget, ExecutionProfile, ReviewPolicy
 from tutti.executions.evidence import Verification
+from tutti.forges import ChangeRequest
 from tutti.git import Diffstat
 from tutti.sessions.model import Spending
 from tutti.sessions.reports import TaskReport
@@ -219,6 +221,33 @@ class Audit(Model):
     at_unix_ms: int
 
 
+class Destination(Model):
+    hosting: Hosting
+    remote: str
+    base: str = ""
+    """By default the branch that the work began on, or else the remote's default branch."""
+    include_unpushed: bool = False
+    """Whether commits under the result that the remote's base lacks may be pushed with it."""
+
+
+class Publication(Model):
+    """The user's latest request to publish the result as a draft."""
+
+    destination: Destination
+    branch: str
+    commit: str
+    number: int
+    status: Literal["publishing", "published", "failed"] = "publishing"
+    request: ChangeRequest | None = None
+    error: str = ""
+    """Why it failed, or why it waits."""
+    retry_at_unix_ms: int | None = None
+
+    @property
+    def under_way(self) -> bool:
+        return self.status == "publishing"
+
+
 class Issue(Site):
     issue_id: str
     topic_id: str
@@ -243,6 +272,7 @@ class Issue(Site):
     published_commit: str | None = None
     publishing: bool = False
     branch_note: str | None = None
+    publication: Publication | None = None
     pause: Pause | None = None
     halted: bool = False
     """Paused so firmly that not even a check may start."""

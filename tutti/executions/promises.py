@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from actors import Message
 from tutti.core.change import Effect
 from tutti.executions.evidence import Verification
+from tutti.forges import ChangeRequest
 from tutti.git import Diffstat
 
 
@@ -113,6 +114,28 @@ class Published(Message[None]):
     commit: str
     note: str | None
     """Why the result branch was left where it was."""
+
+
+@dataclass(frozen=True)
+class OpenDraft(Numbered, kind="open_draft"):
+    pass
+
+
+@dataclass(frozen=True)
+class DraftOpened(Message[None]):
+    request: ChangeRequest
+
+
+@dataclass(frozen=True)
+class DraftDelayed(Message[None]):
+    why: str
+    until_unix_ms: int
+
+
+@dataclass(frozen=True)
+class DraftFailed(Message[None]):
+    error: str
+    request: ChangeRequest | None = None
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ class ExecutionView(Model):
     head_commit: str | None
     result_branch: str | None
     branch_note: str | None
+    publication: m.Publication | None
     head_checks: list[CheckResult] | None
     reviews: list[m.Review]
     audit: list[m.Audit]

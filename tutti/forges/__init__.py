@@ -1,5 +1,6 @@
 """GitHub and GitLab behind one protocol, which another forge can implement too."""
 
+from tutti.core.hosting import Hosting
 from tutti.forges.errors import (
     AuthFailed,
     ForgeError,
@@ -8,7 +9,7 @@ from tutti.forges.errors import (
     StaleHead,
     Transient,
 )
-from tutti.forges.hosting import Hosting
+from tutti.forges.locating import hosting_of
 from tutti.forges.model import ChangeRequest, Draft, Finding, PublishedReview, Review, Ticket
 from tutti.forges.protocol import Forge, ensure_draft
 from tutti.forges.text import inert, inert_plain
@@ -30,6 +31,7 @@ __all__ = [
     "Transient",
     "connect",
     "ensure_draft",
+    "hosting_of",
     "inert",
     "inert_plain",
 ]

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from tutti.core.hosting import Hosting, is_loopback
 from tutti.core.model import Json
 from tutti.core.secrets import Redactor
 from tutti.forges.errors import AuthFailed, ForgeError, RateLimited, Rejected, Transient
-from tutti.forges.hosting import Hosting, is_loopback
 
 TIMEOUT_SECONDS = 30
 PAGE_SIZE, MOST_PAGES = 100, 100

@@ -11,12 +11,12 @@ import githubkit
 import httpx
 from githubkit.exception import RequestError, RequestFailed
 
+from tutti.core.hosting import Hosting
 from tutti.core.model import Json
 from tutti.forges import composing
 from tutti.forges.api import TIMEOUT_SECONDS, USER_AGENT, Api, Call, Forbidden, Missing, Reply
 from tutti.forges.errors import Rejected, StaleHead
 from tutti.forges.hosted import HostedForge, IsMember
-from tutti.forges.hosting import Hosting
 from tutti.forges.model import ChangeRequest, Draft, Finding, PublishedReview, Review, Ticket
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")

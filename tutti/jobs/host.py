@@ -1,12 +1,13 @@
 """The daemon's side of jobs: starting, following, messaging and canceling them."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -44,8 +45,11 @@ class RunnerFailed(Exception):
 
 
 class Jobs:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, withheld: Callable[[], Set[str]] = frozenset) -> None:
+        """`withheld` names the variables of this process that no job may inherit."""
         self.root = root
+        self._withheld = withheld
+        self._left_out: Set[str] = frozenset()
         self._spawner: subprocess.Popen[bytes] | None = None
         self._spawning = threading.Lock()
 
@@ -113,9 +117,14 @@ class Jobs:
         # Made here, where a full disk is an error that is waited out.
         folder.log.touch()
         with self._spawning:
+            # Unsetting a variable would leave it readable in the process table.
+            if (left_out := self._withheld() & os.environ.keys()) != self._left_out:
+                self._left_out = left_out
+                self.close()
             if not self._spawner or self._spawner.poll() is not None:
                 self._spawner = subprocess.Popen(
                     [sys.executable, "-P", "-u", "-m", "tutti.jobs.spawner"],
+                    env={name: os.environ[name] for name in os.environ.keys() - left_out},
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,

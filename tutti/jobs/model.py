@@ -18,7 +18,7 @@ class JobSpec:
     cwd: str
     payload: Json
     env: dict[str, str] = field(default_factory=dict)
-    """Added to the daemon's environment."""
+    """Added to the daemon's environment, from which forge tokens are left out."""
     timeout_seconds: float | None = None
     imports: list[str] = field(default_factory=list)
     """Loaded before the job counts as started, since the package may be upgraded under it."""

@@ -18,7 +18,7 @@ from tutti.executions.actor import Executions
 from tutti.executions.commands import PauseDispatch
 from tutti.executions.model import Issue
 from tutti.executions.promises import LaunchReview, LaunchRun, PrepareRun, SaveRun, Verify
-from tutti.executions.rules import dispatch, flow, runs
+from tutti.executions.rules import dispatch, flow, publication, runs
 from tutti.executions.state import Execution
 from tutti.git import GitError
 from tutti.plans.actor import Workflows
@@ -121,6 +121,7 @@ def _stop(execution: Execution, change: Change) -> None:
             review.status, review.summary = "failed", INTERRUPTED
     for checkpoint in (*execution.being_checked, *execution.queued_checkpoints):
         checkpoint.checking = "not_yet"
+    publication.abandon(execution, INTERRUPTED, change)
     if issue.open:
         earlier = issue.pause.reason if issue.pause else ""
         dispatch.pause(execution, PauseDispatch(), change)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from actors import Message, Supervisor
 from actors.messages import Reply
 from tutti.agents.catalog import Catalog
+from tutti.core.hosting import Hosting
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
 from tutti.executions import store
@@ -39,6 +40,7 @@ class Services:
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
+    known_forges: Callable[[], list[Hosting]]
     sign_in_codes: SignInCodes = field(default_factory=SignInCodes, kw_only=True)
 
     @property

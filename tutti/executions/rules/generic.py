@@ -71,7 +71,8 @@ def rework_task(execution: Execution, command: ReworkTask, change: Change) -> No
 def delete_issue(execution: Execution, _: DeleteIssue, change: Change) -> None:
     issue = execution.issue
     require_unmanaged(execution)
-    if execution.running_runs or execution.being_checked or issue.publishing:
+    pushing = issue.publishing or (issue.publication and issue.publication.under_way)
+    if execution.running_runs or execution.being_checked or pushing:
         raise _busy(execution, "The Issue has work under way.")
     wakes.stop_waiting_for_room(execution, change)
     execution.deleted = True

@@ -5,7 +5,9 @@ from pydantic import Field
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
 from tutti.executions import commands, result, store, views
-from tutti.executions.model import ArchiveOperation
+from tutti.executions.model import ArchiveOperation, Destination, Publication
+from tutti.executions.publishing import find_hosting
+from tutti.executions.rules.publication import require_result
 from tutti.maintenance.trial import Trial, open_trial
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
@@ -52,6 +54,25 @@ class TrialRequest(Model):
 def try_result(app: Services, workspace: Workspace, issue_id: str, body: TrialRequest) -> Trial:
     """A worktree of the result, or of a task's latest Run, that Tutti then leaves alone."""
     return open_trial(app.state, app.execution(workspace, issue_id), body.task_id)
+
+
+class PublishRequest(Model):
+    remote: str = Field(default="origin", min_length=1, pattern=r"^[^\x00]*$")
+    base: str = Field(default="", pattern=r"^[^\x00]*$")
+    include_unpushed: bool = False
+
+
+@route("POST", "/publish")
+def publish_result(
+    app: Services, workspace: Workspace, issue_id: str, body: PublishRequest
+) -> Publication:
+    """Starts to push the result and open a draft. The snapshot's `publication` says how it goes."""
+    issue = app.execution(workspace, issue_id).issue
+    require_result(issue)
+    app.config.require_valid()
+    hosting = find_hosting(issue, body.remote, app.known_forges())
+    destination = Destination(hosting=hosting, **dict(body))
+    return app.tell_execution(workspace, issue_id, commands.Publish(destination))
 
 
 @route("POST", "/pause")

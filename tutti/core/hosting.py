@@ -17,6 +17,15 @@ PUBLIC_ORIGINS: dict[ForgeName, str] = {
     "gitlab": "https://gitlab.com",
 }
 TOKEN_VARIABLES: dict[ForgeName, str] = {"github": "GITHUB_TOKEN", "gitlab": "GITLAB_TOKEN"}
+USUAL_TOKEN_VARIABLES = frozenset(
+    {
+        *("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_ENTERPRISE_TOKEN"),
+        *("GITHUB_PAT", "GITHUB_PERSONAL_ACCESS_TOKEN"),
+        *("GITLAB_TOKEN", "GL_TOKEN", "GITLAB_ACCESS_TOKEN", "GITLAB_PRIVATE_TOKEN"),
+        *("GITLAB_PERSONAL_ACCESS_TOKEN", "CI_JOB_TOKEN"),
+    }
+)
+"""No job gets these. COPILOT_GITHUB_TOKEN is Copilot's own login, and so not among them."""
 
 _PART = r"(?!\.+(/|$))[\w.-]+"
 _REPOSITORIES: dict[ForgeName, tuple[str, str]] = {
