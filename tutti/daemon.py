@@ -26,6 +26,7 @@ from tutti.core.listener import Listener, read_listener
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
 from tutti.core.secrets import RedactingFormatter, secrets_in
+from tutti.evidence.index import Index
 from tutti.executions.actor import Executions
 from tutti.executions.agent_effects import AgentEffects
 from tutti.executions.git_effects import GitEffects
@@ -116,6 +117,7 @@ def _assemble(
         sessions=Sessions(db),
         workflows=workflows,
         executions=executions,
+        evidence=Index(db, config),
         supervisor=supervisor,
         recovery=Recovery(db, config, workflows, executions, supervisor),
         shut_down=shut_down,
@@ -168,11 +170,13 @@ async def _run(
     notifier = Notifier(db, config)
     performers = [*_performers(app), *notifier.performers()]
     workers = Workers(db, performers, lambda: config.current.timers.lease_seconds)
+    db.before_commit.append(app.evidence.before_commit)
     db.after_commit.append(bus.on_commit)
     app.environment.install_command()
     app.recovery.take_over()
     app.supervisor.start("effects", workers.dispatch)
     app.supervisor.start("recovery", app.recovery.watch)
+    app.supervisor.start("evidence", app.evidence.watch)
     app.supervisor.start("notifications", notifier.watch)
 
     pool = ThreadPoolExecutor(REQUEST_THREADS, "request")

@@ -29,7 +29,7 @@ def test_an_execution_is_watched_steered_and_archived(tutti):
     execution.until(lambda found: any(each["on"] == "user" for each in found["waitingFor"]))
     until(lambda: tutti.turns(task="b"))
 
-    assert rows(said(tutti, "execution", "list"))[1].startswith(f"{execution.id[:8]} running 0/3")
+    assert rows(said(tutti, "execution", "list"))[1].startswith(f"{execution.id[:8]} waiting 0/3")
     assert said(tutti, "execution", "pause", id).startswith("Paused")
     (working, paused) = data(tutti, "execution", "why", id)["waitingFor"]
     assert "echo half" in as_printed(tutti, working["command"].replace(" -f", ""))

@@ -7,7 +7,7 @@ import click
 
 from tutti.cli import overview, screen
 from tutti.cli.base import Failure, Group, Json, printable, show
-from tutti.cli.client import Client
+from tutti.cli.client import Client, segment
 from tutti.cli.listing import everywhere_option, limit_option, locate, newest
 from tutti.cli.progress import print_result
 
@@ -42,7 +42,7 @@ def _issue_path(path: str) -> str:
 def list_executions(limit: int, everywhere: bool) -> None:
     """List this workspace's executions, newest first."""
     listing = newest("issues", "issues", limit, everywhere)
-    show(listing, lambda: overview.print_issues(listing, "executionStatus"))
+    show(listing, lambda: overview.print_issues(listing, lambda it: screen.verdict(it["verdict"])))
 
 
 @execution.command("show")
@@ -51,6 +51,8 @@ def show_execution(id: str) -> None:
     """Show its tasks, Runs, checks, usage and result."""
     client, path = _locate(id)
     snapshot, detail = client.get(path), client.get(_issue_path(path))
+    record = client.get(f"/v1/evidence/records/execution/{segment(snapshot['issueId'])}")["record"]
+    snapshot["verdict"] = record["verdict"]
     try:
         result, trouble = client.get(f"{path}/result"), None
     except Failure as failure:

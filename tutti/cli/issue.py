@@ -70,10 +70,10 @@ def create(file: BinaryIO | None, agent: str, base: str, wip: bool, **fields: st
 @everywhere_option
 def list_issues(topic: str | None, limit: int, everywhere: bool) -> None:
     """List this workspace's Issues, newest first."""
-    from tutti.cli.overview import print_issues
+    from tutti.cli.overview import issue_state, print_issues
 
     listing = newest("issues", "issues", limit, everywhere, topicId=topic)
-    show(listing, lambda: print_issues(listing, "status"))
+    show(listing, lambda: print_issues(listing, issue_state))
 
 
 @issue.command()

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.text import Text
 
@@ -35,14 +35,14 @@ def print_facts(rows: Iterable[Row]) -> None:
     screen.indented(screen.table(["", ""], [row for row in rows if row[1]]))
 
 
-def print_issues(listing: Json, status_key: str) -> None:
+def print_issues(listing: Json, state: Callable[[Json], Text]) -> None:
     if not listing["issues"]:
         screen.say("None here. `tutti run GOAL` starts one, and `--everywhere` looks further.")
         return
     rows = (
         (
             issue["shortId"],
-            _status(issue[status_key], issue["dispatchPaused"] and _is_open(issue)),
+            state(issue),
             f"{issue['completedCount']}/{issue['taskCount']}",
             screen.age(issue["createdAtUnix"] * 1000),
             issue["title"],
@@ -52,9 +52,15 @@ def print_issues(listing: Json, status_key: str) -> None:
     print_list(["Id", "State", "Accepted", "Age", "Title"], rows, listing["hasMore"])
 
 
+def issue_state(issue: Json) -> Text:
+    return screen.state(
+        "paused" if issue["dispatchPaused"] and _is_open(issue) else issue["status"]
+    )
+
+
 def print_issue(detail: Json) -> None:
     issue = detail["issue"]
-    _print_head(issue, "status", [("Topic", issue["topicId"])])
+    _print_head(issue, issue_state(issue), [("Topic", issue["topicId"])])
     if issue["content"]:
         screen.say("")
         screen.indented(screen.text(issue["content"].strip()))
@@ -69,7 +75,7 @@ def print_execution(found: Json) -> None:
         ("Base", (found["execution"]["baseCommit"] or "")[:12]),
         ("Budget", spent if budget["mode"] == "fixed" else ""),
     ]
-    _print_head(issue, "executionStatus", facts)
+    _print_head(issue, screen.verdict(found["verdict"]), facts)
     screen.heading("Tasks")
     print_tasks(found)
     print_runs(found["recentRuns"][::-1])
@@ -174,12 +180,12 @@ def _evidence(run: Json) -> Iterator[Text]:
             yield screen.text(_tail(check["detail"]), "dim")
 
 
-def _print_head(issue: Json, status_key: str, facts: Iterable[Row]) -> None:
+def _print_head(issue: Json, state: Text, facts: Iterable[Row]) -> None:
     screen.say(issue["title"], style="bold")
     print_facts(
         [
             ("Id", issue["shortId"]),
-            ("State", _status(issue[status_key], issue["dispatchPaused"] and _is_open(issue))),
+            ("State", state),
             ("Created", f"{screen.age(issue['createdAtUnix'] * 1000)} ago"),
             ("Session", short_id(issue["sourceSessionId"] or "")),
             *facts,
@@ -189,10 +195,6 @@ def _print_head(issue: Json, status_key: str, facts: Iterable[Row]) -> None:
 
 def _is_open(issue: Json) -> bool:
     return issue["executionStatus"] not in ("completed", "archiving", "archived")
-
-
-def _status(status: str, paused: bool) -> Text:
-    return screen.state("paused" if paused else status)
 
 
 def _task_status(task: Json) -> Text:

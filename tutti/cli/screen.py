@@ -18,6 +18,13 @@ _STYLES = {
     "yellow": ("canceled", "pending_acceptance", "waiting", "paused", "archiving", "restarting"),
     "cyan": ("running", "awaiting_main", "awaiting_schedule", "pending_goal_review"),
 }
+_TONES = {
+    "neutral": "dim",
+    "active": "cyan",
+    "success": "green",
+    "warning": "yellow",
+    "error": "red",
+}
 
 
 @cache
@@ -57,6 +64,11 @@ def indented(shown: RenderableType, by: int = 2) -> None:
 def state(name: str) -> Text:
     style = next((style for style, names in _STYLES.items() if name in names), "dim")
     return text(name.replace("_", " "), style)
+
+
+def verdict(found: Json) -> Text:
+    """What the daemon's status oracle says."""
+    return text(found["status"].replace("_", " "), _TONES[found["tone"]])
 
 
 def table(columns: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> Table:

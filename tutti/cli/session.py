@@ -54,7 +54,7 @@ def list_sessions(hidden: bool, limit: int, everywhere: bool) -> None:
     rows = (
         (
             short_id(each["id"]),
-            _state(each["activeTurn"] or each["latestTurn"]),
+            screen.verdict(each["verdict"]),
             each["agentTargetId"],
             _ROLES[each["role"]],
             screen.age(each["createdAtUnixMs"]),
@@ -62,7 +62,7 @@ def list_sessions(hidden: bool, limit: int, everywhere: bool) -> None:
         )
         for each in listing["sessions"]
     )
-    columns = ["Id", "Turn", "Agent", "Kind", "Age", "Title"]
+    columns = ["Id", "State", "Agent", "Kind", "Age", "Title"]
     show(
         listing,
         (lambda: overview.print_list(columns, rows, listing["hasMore"]))

@@ -12,6 +12,9 @@ Reason = Literal[
     "service_unavailable",
     "workspace_operation_failed",
     "request_id_conflict",
+    # Evidence
+    "evidence_conflict",
+    "artifact_integrity",
     # Workspaces, settings and agents
     "workspace_not_found",
     "invalid_config",

@@ -13,11 +13,15 @@ from tutti.storage.table import Table
 from tutti.worktrees import capacity
 
 ISSUES = Table("issues", Issue, lambda issue: issue.issue_id)
-TASKS = Table("tasks", Task, lambda task: f"{len(task.issue_id)}:{task.issue_id}:{task.task_id}")
+TASKS = Table("tasks", Task, lambda task: task_key(task.issue_id, task.task_id))
 RUNS = Table("runs", Run, lambda run: run.run_id)
 CHECKPOINTS = Table("checkpoints", Checkpoint, lambda checkpoint: checkpoint.checkpoint_id)
 
 UNFINISHED = "status not in ('completed', 'archived')"
+
+
+def task_key(issue_id: str, task_id: str) -> str:
+    return f"{len(issue_id)}:{issue_id}:{task_id}"
 
 
 def not_found(id: str) -> Refusal:

@@ -103,6 +103,19 @@ class Jobs:
                 folder.mark_started()
                 folder.write_outcome(Outcome("canceled"))
 
+    def is_alive(self, job_id: str) -> bool | None:
+        """None before it starts, and once its runner has written an outcome."""
+        folder = self.folder(job_id)
+        with suppress(OSError):
+            if not folder.started.exists():
+                return None
+            with try_lock(folder.lock) as no_runner:
+                if not no_runner:
+                    return True
+                if not folder.outcome.exists() or folder.read_outcome().status == "interrupted":
+                    return False
+        return None
+
     def remove(self, job_id: str) -> None:
         if (path := self.folder(job_id).path).exists():
             shutil.rmtree(path)

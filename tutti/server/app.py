@@ -15,6 +15,7 @@ from tutti.server.routes import (
     changes,
     daemon,
     deletion,
+    evidence,
     executions,
     gui,
     issues,
@@ -39,7 +40,19 @@ def _document() -> Json:
 
 
 def all_routes() -> list[Route]:
-    modules = (daemon, sessions, deletion, workflows, executions, issues, changes, agents, gui, mcp)
+    modules = (
+        daemon,
+        sessions,
+        deletion,
+        workflows,
+        executions,
+        issues,
+        changes,
+        agents,
+        gui,
+        mcp,
+        evidence,
+    )
     return [*route.declared, *(each for module in modules for each in module.route.declared)]
 
 

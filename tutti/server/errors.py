@@ -28,6 +28,8 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
     "tutti_execution_active": (409, "tutti_execution_active"),
     "tutti_mode_archive_conflict": (409, "tutti_mode_archive_conflict"),
     "tutti_mode_goal_review_conflict": (409, "tutti_mode_goal_review_conflict"),
+    "evidence_conflict": (409, "evidence_conflict"),
+    "artifact_integrity": (409, "artifact_integrity"),
     "request_too_large": (413, "invalid_request"),
     "workspace_operation_failed": (502, "workspace_operation_failed"),
     "service_unavailable": (503, "service_unavailable"),

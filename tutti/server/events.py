@@ -23,6 +23,7 @@ TOPICS = (
     "workspace.workflow.updated",
     "workspace.issue.updated",
     "workspace.session.updated",
+    "workspace.evidence.updated",
 )
 CATALOG_REVISION = "1"
 BACKLOG_LIMIT = 1000

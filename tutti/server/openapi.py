@@ -2,7 +2,7 @@
 
 import inspect
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
@@ -17,18 +17,21 @@ def document(routes: list[Route]) -> Json:
     wanted: list[tuple[Any, JsonSchemaMode]] = [(ErrorReply, "serialization")]
     for route in routes:
         wanted += [(route.types["body"], "validation")] if "body" in route.types else []
-        wanted += [(route.types["return"], "serialization")] * (
-            route.types["return"] is not TextFile
-        )
+        replies = _alternatives(route.types["return"])
+        wanted += [(shape, "serialization") for shape in replies if shape is not TextFile]
     schemas, components = TypeAdapter.json_schemas(
         [(shape, mode, TypeAdapter(shape)) for shape, mode in dict.fromkeys(wanted)],
         ref_template="#/components/schemas/{model}",
     )
 
     def content(shape: Any, mode: JsonSchemaMode) -> Json:
-        if shape is TextFile:
-            return {"content": {"text/plain": {"schema": {"type": "string"}}}}
-        return {"content": {"application/json": {"schema": schemas[shape, mode]}}}
+        types: Json = {}
+        for each in _alternatives(shape):
+            if each is TextFile:
+                types["text/plain"] = {"schema": {"type": "string"}}
+            else:
+                types["application/json"] = {"schema": schemas[each, mode]}
+        return {"content": types}
 
     paths: dict[str, Json] = {}
     for route in routes:
@@ -59,6 +62,11 @@ def document(routes: list[Route]) -> Json:
             "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _alternatives(shape: Any) -> tuple[Any, ...]:
+    """A route may answer with one shape of JSON or with a file."""
+    return get_args(shape) if TextFile in get_args(shape) else (shape,)
 
 
 def _parameters(route: Route) -> list[Json]:

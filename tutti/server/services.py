@@ -9,6 +9,7 @@ from tutti.agents.catalog import Catalog
 from tutti.core.hosting import Hosting
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
+from tutti.evidence.index import Index
 from tutti.executions import store
 from tutti.executions.actor import Executions
 from tutti.executions.issues import IssueService
@@ -37,6 +38,7 @@ class Services:
     sessions: Sessions
     workflows: Workflows
     executions: Executions
+    evidence: Index
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]

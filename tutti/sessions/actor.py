@@ -5,7 +5,8 @@ from typing import Any
 from actors import Message
 from tutti.core.change import Change
 from tutti.core.errors import Refusal
-from tutti.sessions import activation, deletion, inputs, messages, store, turns
+from tutti.core.paths import StateDir
+from tutti.sessions import activation, deletion, inputs, long_messages, messages, store, turns
 from tutti.sessions.model import Conversation
 from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Transaction
@@ -40,6 +41,8 @@ class Sessions(Aggregates[Conversation]):
         turns.advance(state, change)
 
     def save(self, tx: Transaction, state: Conversation) -> None:
+        for message in state.new_messages:
+            long_messages.shorten(message, StateDir(self._db.path.parent).jobs)
         store.save(tx, state)
 
     def missing(self, id: str) -> Refusal:

@@ -124,6 +124,7 @@ class Turn(Stamped):
     phase: Phase = "submitted"
     outcome: TurnOutcome | None = None
     error: str | None = None
+    timed_out: bool = False
     started_at_unix_ms: int | None = None
     settled_at_unix_ms: int | None = None
     snapshot: ActivationRevision | None = None

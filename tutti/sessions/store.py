@@ -1,12 +1,12 @@
 """Sessions in SQLite."""
 
 import json
+import sqlite3
 import uuid
 
-from tutti.agents.journal import Artifact
 from tutti.core.change import Change, Event
 from tutti.core.errors import Refusal
-from tutti.sessions import holds
+from tutti.sessions import holds, long_messages
 from tutti.sessions.messages import RemoveJobs
 from tutti.sessions.model import (
     ActivationRevision,
@@ -93,7 +93,7 @@ def messages(reader: Reader, session_id: str, after: int, limit: int) -> list[Ch
         after,
         limit,
     )
-    return [ChatMessage(sequence=row[0], text=row[1], **json.loads(row[2])) for row in rows]
+    return [parse_message(row) for row in rows]
 
 
 def sequence_back(reader: Reader, session_id: str, before: int, skipped: int) -> int:
@@ -105,10 +105,8 @@ def sequence_back(reader: Reader, session_id: str, before: int, skipped: int) ->
     return int(reader.value(sql, session_id, before, skipped) or 0)
 
 
-def artifact_of(reader: Reader, session_id: str, message_id: str) -> Artifact | None:
-    sql = "select json_extract(detail, '$.artifact') from messages where id = ? and session_id = ?"
-    found = reader.value(sql, message_id, session_id)
-    return Artifact.model_validate_json(found) if found else None
+def parse_message(row: sqlite3.Row) -> ChatMessage:
+    return ChatMessage(sequence=row["sequence"], text=row["text"], **json.loads(row["detail"]))
 
 
 def request_in_force(reader: Reader, session_id: str) -> str:
@@ -146,7 +144,8 @@ def _append(tx: Transaction, message: ChatMessage) -> None:
 
 def _delete(tx: Transaction, session: Session) -> None:
     change = Change(tx.now)
-    change.emit(RemoveJobs(session.id, str(uuid.uuid4()), job_ids(tx, session.id)))
+    folders = [*job_ids(tx, session.id), long_messages.folder_id(session.id)]
+    change.emit(RemoveJobs(session.id, str(uuid.uuid4()), folders))
     outbox.apply(tx, change)
     if session.tutti_mode_activation:
         REVISIONS.delete(tx, "activation_id = ?", session.tutti_mode_activation.id)

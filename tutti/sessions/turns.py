@@ -191,7 +191,7 @@ def settle(
     *,
     timed_out: bool = False,
 ) -> None:
-    turn.phase, turn.outcome, turn.error = "settled", outcome, error
+    turn.phase, turn.outcome, turn.error, turn.timed_out = "settled", outcome, error, timed_out
     turn.settled_at_unix_ms, turn.provider_wait, turn.prompt = change.now, None, ""
     if error:
         say(conversation, turn, "tutti", error, change, key="error", kind="notice")

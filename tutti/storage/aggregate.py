@@ -11,7 +11,7 @@ from actors.messages import Reply
 from tutti.core.change import Change, Request
 from tutti.core.errors import Refusal
 from tutti.storage import ledger, outbox
-from tutti.storage.database import Database, Transaction
+from tutti.storage.database import Database, Reader, Transaction
 
 State = TypeVar("State")
 
@@ -29,6 +29,14 @@ class Leased(Message[Any]):
     lease: outbox.Lease
     message: Message[Any]
     final: bool
+
+
+@dataclass(frozen=True)
+class Provided(Message[Any]):
+    """A message that counts only if `check` raises no refusal in the same transaction."""
+
+    check: Callable[[Reader], object]
+    message: Message[Any]
 
 
 class Aggregates(ABC, Generic[State]):
@@ -67,6 +75,9 @@ class Aggregates(ABC, Generic[State]):
     def handle(self, id: str, message: Message[Any]) -> Any:
         with self._db.write() as tx:
             change = Change(tx.now)
+            if isinstance(message, Provided):
+                message.check(tx)
+                message = message.message
             if not isinstance(message, Leased):
                 return self._decide(tx, id, message, change, required=True)
             outbox.fence(tx, message.lease)

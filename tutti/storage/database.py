@@ -14,6 +14,7 @@ import sqlite_utils
 from tutti.core.change import Event
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
+from tutti.core.model import Model
 from tutti.storage.migrations import migrations
 
 
@@ -41,6 +42,9 @@ class Transaction(Reader):
         super().__init__(connection, now)
         self.events: list[Event] = []
         self.outbox_changed = False
+        self.written: list[Model] = []
+        self.removed: list[tuple[str, str]] = []
+        """Documents, by table and id."""
 
     def execute(self, sql: str, *params: Any) -> int:
         """Returns the number of rows changed."""
@@ -51,6 +55,7 @@ class Database:
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self.path = path
         self.clock = clock or Clock()
+        self.before_commit: list[Callable[[Transaction], None]] = []
         self.after_commit: list[Callable[[Transaction], None]] = []
         self.write_error: str | None = None
         """Why writes fail, for as long as they do."""
@@ -79,6 +84,8 @@ class Database:
             try:
                 self._writer.execute("begin immediate")
                 yield tx
+                for follower in self.before_commit:
+                    follower(tx)
                 self._commit()
             except sqlite3.OperationalError as error:
                 self.write_error = str(error)

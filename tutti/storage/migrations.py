@@ -5,6 +5,8 @@ Most tables hold one JSON document a row. Their other columns are computed from 
 
 import sqlite_utils
 
+from tutti.storage import evidence_schema
+
 migrations = sqlite_utils.Migrations("tutti")
 
 
@@ -137,3 +139,9 @@ def slots(db: sqlite_utils.Database) -> None:
             where runs.status = 'running' group by key
         """,
     )
+
+
+@migrations()
+def evidence(db: sqlite_utils.Database) -> None:
+    for statement in evidence_schema.STATEMENTS:
+        db.execute(statement)

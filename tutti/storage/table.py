@@ -66,10 +66,13 @@ class Table(Generic[Document]):
             id,
             body,
         )
+        tx.written.append(document)
         return "updated" if before else "created"
 
     def delete(self, tx: Transaction, where: str, *params: Any) -> int:
-        return tx.execute(f"delete from {self.name} where {where}", *params)
+        ids = tx.column(f"delete from {self.name} where {where} returning id", *params)
+        tx.removed += [(self.name, id) for id in ids]
+        return len(ids)
 
     def _parse(self, reader: Reader, id: str, body: str) -> Document:
         reader.bodies[self.name, id] = body

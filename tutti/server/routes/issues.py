@@ -6,6 +6,9 @@ from pydantic import Field
 
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
+from tutti.evidence.model import Ref
+from tutti.evidence.records import Records
+from tutti.evidence.status import StatusVerdict
 from tutti.executions import commands, store, views
 from tutti.executions.issues import NewIssue
 from tutti.executions.rules.generic import require_unmanaged
@@ -48,8 +51,12 @@ class IssueQuery(Paged):
     source_session_id: str = ""
 
 
+class ListedIssue(views.IssueView):
+    verdict: StatusVerdict
+
+
 class IssuePage(PageReply):
-    issues: list[views.IssueView]
+    issues: list[ListedIssue]
 
 
 @route("GET", "")
@@ -62,7 +69,11 @@ def list_issues(app: Services, workspace: Workspace, query: IssueQuery) -> Issue
     with app.db.read() as reader:
         page = store.ISSUES.page(reader, query.cursor, query.limit, where, *filters)
         issues = [
-            views.issue_view(store.load(reader, each, app.config.current)) for each in page.items
+            ListedIssue(
+                **dict(views.issue_view(store.load(reader, each, app.config.current))),
+                verdict=Records(reader, app.jobs).verdict(Ref(kind="execution", id=each.issue_id)),
+            )
+            for each in page.items
         ]
     return IssuePage(issues=issues, **more(page.next_cursor))
 

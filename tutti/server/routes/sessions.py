@@ -10,6 +10,10 @@ from tutti.agents.interface import Settings
 from tutti.agents.menu import Assignment
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
+from tutti.evidence import artifacts
+from tutti.evidence.model import Ref
+from tutti.evidence.records import Records
+from tutti.evidence.status import StatusVerdict
 from tutti.server.handlers import TextFile
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
 from tutti.server.services import Services
@@ -90,9 +94,13 @@ class SessionQuery(Paged):
     include_hidden: bool = False
 
 
+class ListedSession(SessionView):
+    verdict: StatusVerdict
+
+
 class SessionPage(PageReply):
     workspace_id: str
-    sessions: list[SessionView]
+    sessions: list[ListedSession]
 
 
 @route("GET", "")
@@ -104,7 +112,13 @@ def list_sessions(app: Services, workspace: Workspace, query: SessionQuery) -> S
     filters = workspace.id, query.include_hidden, query.agent_target_id, query.search_query
     with app.db.read() as reader:
         page = store.SESSIONS.page(reader, query.cursor, query.limit, where, *filters)
-        sessions = [session_view(reader, each) for each in page.items]
+        sessions = [
+            ListedSession(
+                **dict(session_view(reader, each)),
+                verdict=Records(reader, app.jobs).verdict(Ref(kind="session", id=each.id)),
+            )
+            for each in page.items
+        ]
     return SessionPage(workspace_id=workspace.id, sessions=sessions, **more(page.next_cursor))
 
 
@@ -257,10 +271,8 @@ def get_artifact(app: Services, workspace: Workspace, session_id: str, message_i
     """The whole of a message that was too long to store."""
     with app.db.read() as reader:
         store.require(reader, workspace.id, session_id)
-        artifact = store.artifact_of(reader, session_id, message_id)
-    if artifact and (path := app.jobs.folder(artifact.job_id).artifacts / artifact.name).is_file():
-        return TextFile(path)
-    raise Refusal("not_found", "That message has no artifact, or its file is gone.")
+        artifact = artifacts.metadata(reader, f"message:{message_id}")
+    return TextFile(artifacts.Artifacts(app.state.jobs).file(artifact))
 
 
 class ActivationReply(Model):

@@ -1,0 +1,1 @@
+"""Read-only projections of all work, and the one oracle of its status."""

@@ -1,0 +1,207 @@
+"""Keeps the records, signals and artifacts of evidence, in the transaction that changes the work.
+
+So a list never disagrees with the work, and can be filtered by what the oracle says.
+"""
+
+import logging
+import sqlite3
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+from tutti.core.change import Event
+from tutti.core.live_config import LiveConfig
+from tutti.core.model import Model
+from tutti.evidence.model import Kind, Ref, SourceName, StoredArtifact
+from tutti.evidence.source import Observation, Produced, Source, State
+from tutti.evidence.sources import SOURCES
+from tutti.evidence.status import Status, StatusInput, derive_status
+from tutti.storage.database import Database, Reader, Transaction
+
+log = logging.getLogger(__name__)
+
+TOPIC = "workspace.evidence.updated"
+TITLE_LENGTH, REASON_LENGTH = 300, 2000
+
+Touched = dict[Ref, list[State | Produced]]
+
+
+class Entry(Model):
+    """A record as it is stored. The schema computes its indexed columns from this."""
+
+    title: str
+    source: SourceName
+    project: str
+    listed: bool
+    status: Status
+    known: StatusInput
+    agent: str = ""
+    parent: str | None = None
+    job_id: str | None = None
+    controls: list[str] = []
+    started_at: int | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    position: int
+    """Rises with each new record."""
+    ref: Ref
+    entry: Entry
+    updated_at: int
+
+
+def rows(reader: Reader, where: str, *params: Any) -> list[Row]:
+    sql = "select position, ref, body, updated_at from evidence_records where body not null and "
+    return [
+        Row(position, Ref.from_key(key), Entry.model_validate_json(body), updated_at)
+        for position, key, body, updated_at in reader.rows(sql + where, *params)
+    ]
+
+
+def find(reader: Reader, key: str | None) -> Row | None:
+    return next(iter(rows(reader, "ref = ?", key)), None)
+
+
+class Index:
+    def __init__(self, db: Database, config: LiveConfig) -> None:
+        self._db, self._config = db, config
+        self.sources: dict[Kind, Source[Any]] = {each.kind: each(config) for each in SOURCES}
+
+    def before_commit(self, tx: Transaction) -> None:
+        if not (tx.written or tx.removed):
+            return
+        tx.execute("savepoint evidence")
+        try:
+            self._refresh(tx, self._touched(tx))
+        except sqlite3.OperationalError:
+            raise
+        except Exception:
+            # A fault in a view of the work must not stop the work.
+            log.exception("Internal error in the evidence index")
+            tx.execute("rollback to evidence")
+
+    def watch(self, stopping: threading.Event) -> None:
+        """The supervised loop, for what changes unseen: a failing effect, a restored backup."""
+        while True:
+            self.catch_up()
+            if stopping.wait(self._config.current.timers.recovery_scan_seconds):
+                return
+
+    def catch_up(self) -> None:
+        with self._db.read() as reader:
+            live = rows(reader, "live")
+            behind = [row.ref for row in live if self._entry(reader, row.ref)[0] != row.entry]
+        for ref in behind:
+            with self._db.write() as tx:
+                self._refresh(tx, {ref: []})
+
+    def _touched(self, tx: Transaction) -> Touched:
+        touched: Touched = {}
+        for kind, source in self.sources.items():
+            seen: list[Observation] = [
+                (id, None) for name, id in tx.removed if name == source.table.name
+            ]
+            for document in tx.written:
+                if isinstance(document, source.table.model):
+                    seen.append((source.table.id_of(document), None))
+                seen += source.observe(document)
+            for id, note in seen:
+                touched.setdefault(Ref(kind=kind, id=id), []).extend([note] if note else [])
+        return touched
+
+    def _refresh(self, tx: Transaction, touched: Touched) -> None:
+        while touched:
+            ref = next(iter(touched))
+            if parent := self._store(tx, ref, touched.pop(ref)):
+                touched.setdefault(parent, [])
+
+    def _store(self, tx: Transaction, ref: Ref, notes: list[State | Produced]) -> Ref | None:
+        """Returns its parent, if that may have changed with it."""
+        before, (entry, own_sessions) = find(tx, ref.key), self._entry(tx, ref)
+        if shown := entry or (before and before.entry):
+            tx.events.append(Event(TOPIC, shown.project, ref.model_dump()))
+        if not entry:
+            tx.execute("delete from evidence_records where ref = ?", ref.key)
+            return None
+        (position,) = tx.column(
+            "insert into evidence_records (ref, body, updated_at) values (?1, ?2, ?3) "
+            "on conflict do update set body = ?2, updated_at = ?3 returning position",
+            ref.key,
+            entry.model_dump_json(),
+            tx.now,
+        )
+        for id in own_sessions:
+            sql = "insert or ignore into evidence_sessions (session_id, owner) values (?, ?)"
+            tx.execute(sql, id, position)
+        for note in (*notes, State("status", "", "Status", entry.status, entry.known.reason or "")):
+            if isinstance(note, State):
+                _signal(tx, position, note)
+            else:
+                _keep(tx, position, note.branch_id or ref.key, note.artifact)
+        changed = not before or before.entry != entry
+        return Ref.from_key(entry.parent) if entry.parent and changed else None
+
+    def _entry(self, reader: Reader, ref: Ref) -> tuple[Entry | None, list[str]]:
+        source = self.sources[ref.kind]
+        if not (document := source.table.get(reader, ref.id)):
+            return None, []
+        outline = source.outline(reader, document)
+        known = outline.status
+        known.reason = known.reason and known.reason[:REASON_LENGTH]
+        entry = Entry(
+            title=outline.title[:TITLE_LENGTH],
+            source=outline.source,
+            project=outline.project,
+            listed=True,
+            status=derive_status(known).status,
+            known=known,
+            agent=outline.agent,
+            parent=outline.parent.key if outline.parent else None,
+            job_id=outline.job_id,
+            controls=[control.name for control in outline.controls],
+            started_at=outline.started_at,
+        )
+        if ref.kind == "session":
+            _yield_to_owner(reader, ref, entry)
+        return entry, outline.own_sessions
+
+
+def _yield_to_owner(reader: Reader, session: Ref, entry: Entry) -> None:
+    """One piece of work is one row of a list, not a Run and then its session again."""
+    position = reader.value("select owner from evidence_sessions where session_id = ?", session.id)
+    sql = "select ref, json_extract(body, '$.source') from evidence_records where position = ?"
+    if not (owners := reader.rows(sql, position)):
+        entry.listed, entry.source = False, "unknown"
+    elif owners[0]["ref"] != session.key:
+        entry.listed, (entry.parent, entry.source) = False, owners[0]
+
+
+def _signal(tx: Transaction, position: int, note: State) -> None:
+    previous = tx.value(
+        "select state from evidence_signals where record = ? and kind = ? and subject = ? "
+        "order by seq desc limit 1",
+        position,
+        note.kind,
+        note.subject,
+    )
+    if previous != note.state:
+        tx.execute(
+            "insert into evidence_signals "
+            "(record, at, kind, subject, title, previous, state, detail, operation_id) "
+            "values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(position, tx.now, note.kind, note.subject, note.title[:TITLE_LENGTH]),
+            *(previous, note.state, note.detail[:REASON_LENGTH], note.operation_id),
+        )
+
+
+def _keep(tx: Transaction, position: int, holder: str, artifact: StoredArtifact) -> None:
+    tx.execute(
+        "insert into evidence_artifacts (id, record, holder, body) values (?, ?, ?, ?) "
+        "on conflict do update "
+        "set body = json_set(excluded.body, '$.createdAt', json_extract(body, '$.createdAt'))",
+        artifact.artifact_id,
+        position,
+        holder,
+        artifact.model_copy(update={"created_at": tx.now}).model_dump_json(),
+    )

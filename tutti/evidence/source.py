@@ -1,0 +1,110 @@
+"""What a kind of work must say about itself to appear in History and Fleet."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic
+
+from actors import Message
+from tutti.core.live_config import LiveConfig
+from tutti.core.model import Model
+from tutti.evidence.model import (
+    EvidenceBranch,
+    GraphOperation,
+    Kind,
+    Ref,
+    SourceName,
+    StoredArtifact,
+)
+from tutti.evidence.status import StatusInput
+from tutti.storage.database import Reader
+from tutti.storage.table import Document, Table
+
+
+@dataclass(frozen=True)
+class Control:
+    """A message that the user may send to an actor, after confirming it."""
+
+    name: str
+    """`cancel` and `retry` also set the record's capabilities."""
+    label: str
+    risk: str
+    aggregate_id: str
+    message: Message[Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """What lists show. It is worked out again in each transaction that touches the record."""
+
+    title: str
+    source: SourceName
+    project: str
+    status: StatusInput
+    started_at: int | None
+    agent: str = ""
+    parent: Ref | None = None
+    job_id: str | None = None
+    """The job that should be alive while it runs."""
+    own_sessions: list[str] = field(default_factory=list)
+    """It stands for these in lists and searches. Name each before it is opened."""
+    controls: list[Control] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """What the panes show. It is worked out when someone looks."""
+
+    branches: list[EvidenceBranch]
+    operations: list[GraphOperation] = field(default_factory=list)
+    summary: str = ""
+    facts: Mapping[str, str | None] = field(default_factory=dict)
+    """By label. Those without a value are left out."""
+
+
+@dataclass(frozen=True)
+class State:
+    """A part of a record is in this state. The timeline gets a signal if that is news."""
+
+    kind: str
+    subject: str
+    title: str
+    state: str
+    detail: str = ""
+    operation_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Produced:
+    """A record has this artifact. Saying so again replaces it."""
+
+    artifact: StoredArtifact
+    branch_id: str | None = None
+    """With a branch, it shows wherever that session's messages do."""
+
+
+Observation = tuple[str, State | Produced | None]
+"""The id of a record that a write may have changed, and anything to note about it."""
+
+
+@dataclass(frozen=True)
+class Source(ABC, Generic[Document]):
+    """One record for each document of `table`."""
+
+    kind: ClassVar[Kind]
+    table: ClassVar[Table[Any]]
+    config: LiveConfig
+
+    @abstractmethod
+    def outline(self, reader: Reader, document: Document) -> Outline: ...
+
+    @abstractmethod
+    def contents(self, reader: Reader, document: Document) -> Contents: ...
+
+    def observe(self, written: Model) -> Iterable[Observation]:
+        """Sees each document that is written to any table.
+
+        Without it, a record still follows its own document, and the status of its children and
+        its own sessions.
+        """
+        return ()

@@ -1,0 +1,14 @@
+"""One adapter for each kind of record. A kind that is not here has no records."""
+
+from typing import Any
+
+from tutti.evidence.source import Source
+from tutti.evidence.sources.executions import ExecutionSource
+from tutti.evidence.sources.runs import RunSource
+from tutti.evidence.sources.sessions import SessionSource
+
+SOURCES: list[type[Source[Any]]] = [
+    SessionSource,
+    RunSource,
+    ExecutionSource,
+]

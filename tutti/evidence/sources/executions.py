@@ -1,0 +1,154 @@
+"""Executions, whose operations are their tasks."""
+
+from collections.abc import Iterator
+
+from tutti.core.model import Model
+from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref
+from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.evidence.sources.common import check_artifacts, failed_checks, hindrance, usage_text
+from tutti.evidence.status import StatusInput
+from tutti.executions import commands, store
+from tutti.executions.model import Checkpoint, Issue, Run, Task, TaskStatus
+from tutti.executions.state import Execution
+from tutti.executions.waiting import waits
+from tutti.storage.database import Reader
+
+_LANES: dict[TaskStatus, Lane] = {
+    "not_started": "queued",
+    "running": "running",
+    "pending_acceptance": "awaiting_approval",
+    "completed": "succeeded",
+    "failed": "failed",
+    "canceled": "failed",
+}
+
+
+class ExecutionSource(Source[Issue]):
+    kind = "execution"
+    table = store.ISSUES
+
+    def outline(self, reader: Reader, document: Issue) -> Outline:
+        issue, execution = document, store.load(reader, document, self.config.current)
+        source = issue.source_session_id
+        return Outline(
+            title=issue.title,
+            source="plan" if issue.managed else "issue",
+            project=issue.workspace_id,
+            status=_status(execution),
+            started_at=issue.created_at_unix_ms,
+            parent=Ref(kind="session", id=source) if source else None,
+            own_sessions=[review.session_id for review in issue.reviews],
+            controls=list(_controls(execution)),
+        )
+
+    def contents(self, reader: Reader, document: Issue) -> Contents:
+        issue, execution = document, store.load(reader, document, self.config.current)
+        stuck = {wait.task_id for wait in waits(execution) if wait.on == "user"}
+        done = sum(task.status == "completed" for task in execution.active_tasks)
+        return Contents(
+            branches=list(_branches(execution)),
+            operations=[_operation(task, id in stuck) for id, task in execution.tasks.items()],
+            summary=issue.content,
+            facts={
+                "Tasks": f"{done} of {len(execution.active_tasks)} accepted",
+                "Result branch": issue.footing.result_branch,
+                "Base": issue.footing.base_commit,
+                "Head": issue.head_commit,
+                "Usage of its Runs": usage_text(execution.usage),
+            },
+        )
+
+    def observe(self, written: Model) -> Iterator[Observation]:
+        match written:
+            case Task(task_id=id):
+                state = State("task", id, written.title, _raw(written), operation_id=id)
+                yield written.issue_id, state
+            case Run(run_id=id, title=title, status=status, error_message=error):
+                yield written.issue_id, State("run", id, title, status, error, written.task_id)
+            case Checkpoint(checkpoint_id=id, status=status, subject_task_id=task):
+                about = f": {task}" if task else ""
+                title = written.kind.replace("_", " ").capitalize() + about
+                yield written.issue_id, State("checkpoint", id, title, status, operation_id=task)
+            case Issue():
+                yield from ((written.issue_id, note) for note in _notes(written))
+
+
+def _notes(issue: Issue) -> Iterator[State | Produced]:
+    for review in issue.reviews:
+        state = review.verdict or review.status
+        yield State("review", review.review_id, "Goal Review", state, review.summary)
+    for index, audit in enumerate(issue.audit):
+        yield State("audit", str(index), "Decision", audit.action, audit.reason)
+    if issue.head_commit:
+        yield State("head", "", "Result", issue.head_commit[:12])
+    for artifact in check_artifacts(issue.final.checks if issue.final else []):
+        yield Produced(artifact)
+
+
+def _status(execution: Execution) -> StatusInput:
+    issue = execution.issue
+    status = StatusInput(raw_status=issue.execution_status)
+    if issue.execution_status == "archived" and issue.archive:
+        status.ended_at, status.reason = issue.archive.completed_at_unix_ms, issue.archive.reason
+        if {task.status for task in execution.active_tasks} == {"completed"}:
+            status.raw_status = "completed"
+    elif issue.execution_status == "completed":
+        last = execution.terminal_checkpoint or issue
+        status.ended_at = last.updated_at_unix_ms
+        if flaw := failed_checks(issue.head_checks):
+            status.effective_health, status.reason = "flawed", flaw
+        elif _changed_nothing(execution):
+            status.effective_health, status.reason = "no_result", "It changed nothing."
+    else:
+        status.effective_health, status.reason = hindrance(waits(execution))
+    return status
+
+
+def _changed_nothing(execution: Execution) -> bool:
+    accepted = [task for task in execution.active_tasks if task.status == "completed"]
+    return all(execution.runs[task.latest_run_id or ""].changed_nothing for task in accepted)
+
+
+def _controls(execution: Execution) -> Iterator[Control]:
+    issue, id = execution.issue, execution.issue.issue_id
+    if not issue.open:
+        return
+    if issue.pause:
+        risk = f"Agents start working again. It was paused because: {issue.pause.reason}"
+        yield Control("resume", "Resume", risk, id, commands.ResumeDispatch())
+    else:
+        risk = "Nothing new starts until you resume. Running Runs finish."
+        yield Control("pause", "Pause", risk, id, commands.PauseDispatch())
+    if any(not run.cancel_requested for run in execution.running_runs):
+        risk = "Its running Runs stop at once, and it pauses. Their edits are committed."
+        yield Control("cancel", "Cancel Runs", risk, id, commands.CancelRuns())
+    risk = "It ends for good. Edits are committed, and branches stay."
+    archive = commands.Archive("control", "The user archived it.")
+    yield Control("archive", "Archive", risk, id, archive)
+
+
+def _branches(execution: Execution) -> Iterator[EvidenceBranch]:
+    issue = execution.issue
+    if issue.managed and issue.source_session_id:
+        yield EvidenceBranch(id=issue.source_session_id, title="Conversation")
+    for run in execution.runs.values():
+        if run.stage == "working" or run.turn_id:
+            yield EvidenceBranch(id=run.agent_session_id, title=run.title, operation_id=run.task_id)
+    for review in issue.reviews:
+        yield EvidenceBranch(id=review.session_id, title="Goal Review")
+
+
+def _operation(task: Task, needs_user: bool) -> GraphOperation:
+    return GraphOperation(
+        id=task.task_id,
+        title=task.title,
+        status="escalated" if needs_user and task.status == "running" else _LANES[task.status],
+        raw_status=_raw(task),
+        depends_on=task.dependency_task_ids,
+        agent=task.agent_target_id,
+        ref=Ref(kind="run", id=task.latest_run_id) if task.latest_run_id else None,
+    )
+
+
+def _raw(task: Task) -> str:
+    return task.status if task.active else "superseded"

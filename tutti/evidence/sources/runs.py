@@ -1,0 +1,164 @@
+"""Runs, whose operations are their stages."""
+
+from collections.abc import Iterator
+
+from tutti.core.model import Model
+from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref, StoredArtifact
+from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.evidence.sources.common import (
+    check_artifacts,
+    failed_checks,
+    hindrance,
+    turn_controls,
+    usage_text,
+)
+from tutti.evidence.status import Health, StatusInput
+from tutti.executions.commands import ReworkTask
+from tutti.executions.model import Issue, Run
+from tutti.executions.store import ISSUES, RUNS, TASKS, task_key
+from tutti.executions.waiting import turn_waits
+from tutti.sessions.store import TURNS, open_turns
+from tutti.storage.database import Reader
+
+_TITLES = {
+    "prepare": "Prepare the folder",
+    "work": "The agent works",
+    "save": "Commit its work",
+    "check": "Merge and check",
+}
+
+
+class RunSource(Source[Run]):
+    kind = "run"
+    table = RUNS
+
+    def outline(self, reader: Reader, document: Run) -> Outline:
+        run, issue = document, ISSUES.require(reader, document.issue_id)
+        turns = open_turns(reader, run.agent_session_id) if run.stage == "working" else []
+        turn = next(iter(turns), None)
+        health, reason = _trouble(reader, run)
+        if turn:
+            health, reason = hindrance(list(turn_waits(turn, run.agent_target_id)))
+        elif run.stage == "prepared" and issue.pause:
+            health, reason = "needs_user", f"Paused. {issue.pause.reason}"
+        return Outline(
+            title=run.title,
+            source="plan" if issue.managed else "issue",
+            project=run.workspace_id,
+            status=StatusInput(
+                raw_status=run.status,
+                effective_health=health,
+                ended_at=run.completed_at_unix_ms,
+                reason=reason,
+            ),
+            started_at=run.created_at_unix_ms,
+            agent=run.agent_target_id,
+            parent=Ref(kind="execution", id=run.issue_id),
+            job_id=turn.job_id if turn else None,
+            own_sessions=[run.agent_session_id],
+            controls=list(turn_controls(turn) if turn else _retry(reader, issue, run)),
+        )
+
+    def contents(self, reader: Reader, document: Run) -> Contents:
+        run, stages = document, _stages(document)
+        branch = EvidenceBranch(id=run.agent_session_id, title=run.title, operation_id="work")
+        return Contents(
+            branches=[branch] if run.stage == "working" or run.turn_id else [],
+            operations=[
+                GraphOperation(
+                    id=id,
+                    title=_TITLES[id],
+                    status=lane,
+                    raw_status=lane,
+                    depends_on=list(stages)[index - 1 : index],
+                    agent=run.agent_target_id if id == "work" else "",
+                )
+                for index, (id, lane) in enumerate(stages.items())
+            ],
+            summary=run.summary,
+            facts={
+                "Task": run.task_id,
+                "Model": run.settings.model,
+                "Permissions": run.settings.permission_mode_id,
+                "Branch": run.branch,
+                "Started from": run.start_commit,
+                "Result": run.result_commit,
+                "Usage": usage_text(run.usage),
+            },
+        )
+
+    def observe(self, written: Model) -> Iterator[Observation]:
+        if not isinstance(written, Run):
+            return
+        for id, lane in _stages(written).items():
+            if lane != "queued":
+                yield written.run_id, State("stage", id, _TITLES[id], lane, operation_id=id)
+        for artifact in _artifacts(written):
+            yield written.run_id, Produced(artifact, written.agent_session_id)
+
+
+def _trouble(reader: Reader, run: Run) -> tuple[Health | None, str | None]:
+    turn, verification = TURNS.get(reader, run.turn_id or ""), run.verification
+    if run.status != "completed":
+        return "timed_out" if turn and turn.timed_out else None, run.error_message or None
+    if run.changed_nothing:
+        return "no_result", "It changed nothing."
+    if verification and verification.conflict_paths:
+        return "flawed", f"It conflicts in {', '.join(verification.conflict_paths)}."
+    if flaw := verification and (verification.error or failed_checks(verification.checks)):
+        return "flawed", flaw
+    return None, None
+
+
+def _retry(reader: Reader, issue: Issue, run: Run) -> Iterator[Control]:
+    """Only the planner reworks the tasks of a plan."""
+    task = TASKS.get(reader, task_key(run.issue_id, run.task_id))
+    if issue.managed or issue.archive or not task or task.latest_run_id != run.run_id:
+        return
+    if task.status in ("failed", "canceled"):
+        risk = "An agent works on the task again, in a new Run."
+        yield Control("retry", "Retry", risk, issue.issue_id, ReworkTask(task.task_id, ""))
+
+
+def _stages(run: Run) -> dict[str, Lane]:
+    """A stage that the Run will never reach is left out."""
+    stages: dict[str, Lane] = dict.fromkeys(_TITLES, "queued")
+    if run.stage == "preparing":
+        stages["prepare"] = "running"
+    elif run.stage == "settled" and not run.ending:
+        return {"prepare": "failed"}
+    else:
+        stages["prepare"] = "succeeded"
+    if run.ending:
+        stages["work"] = "succeeded" if run.ending == "completed" else "failed"
+    elif run.stage == "working":
+        stages["work"] = "running"
+    if run.stage == "saving":
+        stages["save"] = "running"
+    elif run.stage in ("unsaved", "settled"):
+        stages["save"] = "succeeded" if run.result_commit else "failed"
+    if found := run.verification:
+        flawed = found.conflict_paths or found.error or failed_checks(found.checks)
+        stages["check"] = "failed" if flawed else "succeeded"
+    if not run.start_commit:
+        del stages["save"]
+    if run.status in ("failed", "canceled"):
+        del stages["check"]
+    return stages
+
+
+def _artifacts(run: Run) -> Iterator[StoredArtifact]:
+    for kind, name, stage, content in (
+        ("report", "The agent's report", "work", run.report),
+        ("diffstat", "Changed files", "save", run.diffstat),
+    ):
+        if content:
+            yield StoredArtifact(
+                artifact_id=f"{kind}:{run.run_id}",
+                kind=kind,
+                name=name,
+                operation_id=stage,
+                content_json=content.model_dump(),
+            )
+    for artifact in check_artifacts(run.verification.checks if run.verification else []):
+        yield artifact.model_copy(update={"operation_id": "check"})

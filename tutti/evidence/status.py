@@ -1,0 +1,89 @@
+"""The status oracle. Every list, header, filter and count shows what it says."""
+
+from typing import Literal
+
+from tutti.core.model import Model
+
+Status = Literal[
+    "queued",
+    "waiting",
+    "running",
+    "completed",
+    "completed_empty",
+    "failed",
+    "timed_out",
+    "cancelled",
+    "aborted",
+    "stale",
+    "unknown",
+]
+Tone = Literal["neutral", "active", "success", "warning", "error"]
+Health = Literal["needs_user", "blocked", "timed_out", "no_result", "flawed"]
+"""What is known besides the stored status. `blocked` work waits for something but the user, and a
+`flawed` result conflicts or fails its checks."""
+
+_TONES: dict[Status, Tone] = {
+    "queued": "neutral",
+    "waiting": "warning",
+    "running": "active",
+    "completed": "success",
+    "completed_empty": "warning",
+    "failed": "error",
+    "timed_out": "error",
+    "cancelled": "neutral",
+    "aborted": "error",
+    "stale": "error",
+    "unknown": "neutral",
+}
+LIVE: tuple[Status, ...] = ("queued", "waiting", "running", "stale")
+TERMINAL = frozenset(_TONES).difference(LIVE, ["unknown"])
+
+_RAW: dict[Status, tuple[str, ...]] = {
+    "queued": ("submitted",),
+    "waiting": ("waiting", "pending_review"),
+    "running": (
+        *("running", "settling"),
+        *("awaiting_schedule", "awaiting_main", "pending_goal_review", "archiving"),
+    ),
+    "completed": ("completed",),
+    "failed": ("failed",),
+    "cancelled": ("canceled", "archived"),
+    "aborted": ("interrupted",),
+}
+_MEANINGS = {raw: status for status, words in _RAW.items() for raw in words}
+
+
+class StatusInput(Model):
+    raw_status: str | None
+    effective_health: Health | None = None
+    process_alive: bool | None = None
+    """None where nobody could tell, which is not the same as dead."""
+    ended_at: int | None = None
+    reason: str | None = None
+
+
+class StatusVerdict(Model):
+    status: Status
+    tone: Tone
+    terminal: bool
+    reason: str | None
+
+
+def derive_status(known: StatusInput) -> StatusVerdict:
+    status, reason = _MEANINGS.get(known.raw_status or "", "unknown"), known.reason
+    health = known.effective_health
+    match status:
+        case "running" if known.process_alive is False:
+            status, reason = "stale", "Its process is gone, but its end is not recorded."
+        case "running" | "queued" if health in ("needs_user", "blocked"):
+            status = "waiting"
+        case "failed" | "cancelled" if health == "timed_out":
+            status = "timed_out"
+        case "completed" if health == "no_result":
+            status = "completed_empty"
+    return StatusVerdict(
+        status=status,
+        tone="warning" if (status, health) == ("completed", "flawed") else _TONES[status],
+        terminal=status in TERMINAL or (status == "unknown" and known.ended_at is not None),
+        reason=reason,
+    )
