@@ -1,5 +1,8 @@
 """Prints a session's messages as they come."""
 
+import json
+from contextlib import suppress
+
 from tutti.cli import screen
 from tutti.cli.base import Json
 from tutti.cli.client import Client
@@ -55,13 +58,11 @@ class Transcript:
             self._mid_line = not new.endswith("\n")
 
     def _print_whole(self, message: Json) -> None:
-        lines = message["text"].strip().splitlines() or [""]
         if message["kind"] == "notice":
             screen.say(message["text"], style="yellow")
         elif message["kind"] == "tool_call":
-            call = screen.text(
-                f"  > {message['name']}: {lines[0] if self._brief else message['text']}", "dim"
-            )
+            shown = _gist(message["text"]) if self._brief else message["text"]
+            call = screen.text(f"  > {message['name']}: {shown}", "dim")
             screen.console().print(
                 call, no_wrap=self._brief, overflow="ellipsis", soft_wrap=not self._brief
             )
@@ -78,3 +79,10 @@ class Transcript:
         if artifact := message["artifact"]:
             path = self._client.state.jobs / artifact["jobId"] / "artifacts" / artifact["name"]
             screen.say(f"    All {artifact['size']:,} bytes are in {path}", style="dim")
+
+
+def _gist(tool_input: str) -> str:
+    """Its first line. Of JSON, that of the first text in it, which is the command or the path."""
+    with suppress(ValueError, AttributeError, StopIteration):
+        tool_input = next(each for each in json.loads(tool_input).values() if isinstance(each, str))
+    return tool_input.strip().partition("\n")[0]
