@@ -31,7 +31,7 @@ def test_worktrees_are_set_up_and_checked_by_the_frozen_rules(tutti):
     setup = "cp requirements.txt installed"
     checks = [
         "cmp installed requirements.txt && grep -q secret .env",
-        'echo ran >> "$SCRIPT/red"; exit 1',
+        'echo ran >> "$SCRIPT/red"; cat requirements.txt; exit 1',
         {"command": "no-such-program"},
         {"command": "test -f b.txt", "when": "final"},
     ]
@@ -51,11 +51,22 @@ def test_worktrees_are_set_up_and_checked_by_the_frozen_rules(tutti):
     ] * 2
     assert verdicts(done["headChecks"]) == [*always, ("pass", None)]
     assert "Cannot run 'no-such-program'" in done["headChecks"][2]["detail"]
+    red = done["headChecks"][1]
+    assert (red["detail"][:3], red["baseDetail"][:3]) == ("new", "old")
+    assert "is new.\n> old" in tutti.turns(session=execution.source)[-1]["prompt"]
     assert (tutti.script / "red").read_text() == "ran\n" * 3, (
         "once for each task, and once on the base"
     )
     assert [each["action"] for each in done["audit"]] == ["completed_in_disagreement"]
     assert not {".env", "installed"} & execution.files().keys()
+
+
+def test_what_setup_rewrites_makes_no_conflict_and_is_there_for_every_check(tutti):
+    tutti.commit(project(setup=["pwd > stamp"], checks=['grep -x "$PWD" stamp']) | {"stamp": "old"})
+    execution = written(tutti, *(task(id, autoAccept=True) for id in "ab"))
+    execution.reaches("completed")
+    until(lambda: {"a.txt", "b.txt"} <= execution.files().keys())
+    assert execution.files()["stamp"] == "old"
 
 
 def test_a_failing_setup_is_not_the_agents_failure(tutti):

@@ -37,6 +37,22 @@ def test_save_without_changes_makes_no_commit(worktree, base):
     assert worktree.save("Nothing", RESULT) == base
 
 
+def test_what_setup_changed_stays_out_unless_the_agent_changed_it_too(worktree, agent, user, base):
+    agent.write({"a.txt": "locked", "made é\n": "generated", "edited later": "generated"})
+    (agent.path / "b.txt").unlink()
+    worktree.note_setup()
+    assert agent.git("diff", "--cached") == ""
+    assert worktree.save("Nothing", RESULT) == base
+    assert agent.read("a.txt") == "locked"
+
+    agent.write({"edited later": "by the agent", "new": "new"})
+    worktree.note_setup()
+    result = worktree.save("Work", RESULT)
+    assert user.git("diff", "--name-only", base, result).splitlines() == ["edited later", "new"]
+    committed = agent.commit({})
+    assert worktree.save("The agent meant it", RESULT) == committed
+
+
 def test_commits_carry_the_users_identity_if_there_is_one(worktree, agent, user):
     user.git("config", "user.name", "Configured")
     user.git("config", "user.email", "configured@example.com")

@@ -178,6 +178,9 @@ def _evidence(run: Json) -> Iterator[Text]:
         yield screen.check_line(check)
         if check["detail"]:
             yield screen.text(_tail(check["detail"]), "dim")
+        if check["baseDetail"]:
+            yield screen.text("On the base:")
+            yield screen.text(_tail(check["baseDetail"]), "dim")
 
 
 def _print_head(issue: Json, state: Text, facts: Iterable[Row]) -> None:

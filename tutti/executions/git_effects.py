@@ -143,7 +143,8 @@ def _merge_and_check(bench: Bench, run: Run, head: str | None) -> Verification:
     try:
         bench.prepare(worktree, run.start_commit)
         worktree.checkout(merge.commit)
-        if repository.dependencies_changed(run.start_commit, merge.commit):
+        setup_undone = worktree.changed_by_setup and merge.commit != run.result_commit
+        if setup_undone or repository.dependencies_changed(run.start_commit, merge.commit):
             bench.set_up(worktree, merge.commit)
         result.checks = bench.check(worktree.folder, merge.commit, final=False)
     except SetupFailed as failure:

@@ -68,3 +68,16 @@ def stage_all(git: Git, but: Collection[str]) -> str:
 
 def unstage(git: Git, paths: Collection[str]) -> None:
     git.feed("update-index", "--force-remove", "-z", "--stdin", records=paths)
+
+
+def staged_changes(git: Git, commit: str) -> set[str]:
+    """For each file that differs from a commit: both modes, both ids, and its path."""
+    fields = git.records("diff-index", "--cached", "--no-renames", "-z", commit, "--")
+    return {f"{change}\t{path}" for change, path in zip(fields[::2], fields[1::2], strict=True)}
+
+
+def unstage_changes(git: Git, changes: Collection[str]) -> str:
+    """Take back some of `staged_changes`, leaving the files as they are, and give the tree."""
+    entries = [re.sub(r"^:(\d+) \d+ (\w+) \w+ \w+\t", r"\1 \2\t", each) for each in changes]
+    git.feed("update-index", "-z", "--index-info", records=entries)
+    return git("write-tree")

@@ -32,6 +32,8 @@ class _Record(Model):
     start: str
     branch: str | None
     copied: list[bytes]
+    by_setup: list[bytes] | None = None
+    """What setup changed, once that is known."""
     moving: bool = False
     """A checkout has begun, so the files may be those of two commits."""
 
@@ -73,6 +75,26 @@ class Worktree:
             copied = map(os.fsencode, copying.copy_files(wanted, checkout.folder, self.path))
             _write(admin, _Record(start=commit, branch=branch, copied=list(copied)))
 
+    def note_setup(self) -> None:
+        """What has changed so far is setup's doing, and stays out of results while it stays so.
+
+        A rewritten lock file would otherwise make parallel tasks conflict. Only the first call
+        counts, since an agent may have been at work before a later one.
+        """
+        with self._locked() as checkout:
+            git, admin = self._enter(checkout)
+            if (record := _read(admin)).by_setup is None:
+                index = shutil.copy2(admin / "index", admin / "tutti.index")
+                git = git.using(GIT_INDEX_FILE=str(index))
+                commits.stage_all(git, but=set(map(os.fsdecode, record.copied)))
+                record.by_setup = sorted(map(os.fsencode, commits.staged_changes(git, "HEAD")))
+                _write(admin, record)
+
+    @property
+    def changed_by_setup(self) -> bool:
+        admin = self._admin()
+        return admin is not None and bool(_read(admin).by_setup)
+
     def save(self, message: str, ref: str) -> str:
         """Commit whatever is uncommitted, and give HEAD, held by `ref`.
 
@@ -103,7 +125,8 @@ class Worktree:
             self.folder.mkdir(parents=True, exist_ok=True)
             tracked = set(map(os.fsencode, git.records("ls-files", "-z")))
             copied = [path for path in record.copied if path not in tracked]
-            _write(admin, _Record(start=commit, branch=record.branch, copied=copied))
+            moved = {"start": commit, "copied": copied, "moving": False}
+            _write(admin, record.model_copy(update=moved))
 
     def remove(self, keep_ref: str) -> None:
         """Delete the worktree, once its content is in a commit that a ref holds."""
@@ -143,6 +166,9 @@ class Worktree:
         tree = commits.stage_all(git, but=copied)
 
         head = refs.resolve(git, "HEAD") or record.start
+        if record.by_setup:
+            by_setup = commits.staged_changes(git, head) & set(map(os.fsdecode, record.by_setup))
+            tree = commits.unstage_changes(git, by_setup)
         merging = refs.resolve(git, "MERGE_HEAD")
         if copied and copied.intersection(_files_committed(git, record.start, head)):
             # The agent committed a copied file, which may be a secret: leave its history out.

@@ -62,6 +62,8 @@ class Bench:
     def prepare(self, worktree: Worktree, commit: str, branch: str | None = None) -> None:
         worktree.create(commit, branch, self.site.footing.project.copy_patterns)
         self.set_up(worktree, commit)
+        if self.site.footing.project.setup:
+            worktree.note_setup()
 
     def set_up(self, worktree: Worktree, commit: str) -> None:
         # A worktree that had to be made again has a new `.git` file, and needs its setup again.
@@ -93,20 +95,19 @@ class Bench:
         results = []
         for index, command in _checks(self.site, final):
             result = self._run(command, derived_id("check", subject, index), folder)
-            if result.status != "pass":
-                result.on_base = self._on_base(command, index)
+            if result.status != "pass" and (base := self.site.footing.base_commit):
+                result.on_base, result.base_detail = self._on_base(base, command, index)
             results.append(result)
         return results
 
-    def _on_base(self, command: Command, index: int) -> CheckStatus | None:
-        if not (base := self.site.footing.base_commit):
-            return None
+    def _on_base(self, base: str, command: Command, index: int) -> tuple[CheckStatus, str]:
         worktree = self.worktree("base")
         try:
             self.prepare(worktree, base)
-        except SetupFailed:
-            return "error"
-        return self._run(command, derived_id("check", base, index), worktree.folder).status
+        except SetupFailed as failure:
+            return "error", str(failure)
+        result = self._run(command, derived_id("check", base, index), worktree.folder)
+        return result.status, result.detail
 
     def _run(self, command: Command, scope: str, folder: Path) -> CheckResult:
         deaths = 0

@@ -48,6 +48,8 @@ class CheckResult(Model):
     job_id: str | None = None
     on_base: CheckStatus | None = None
     """How a check that did not pass fares on the base commit."""
+    base_detail: str = ""
+    """The end of its output there, which tells an old failure from a new one beside it."""
 
 
 def failing(checks: list[CheckResult] | None) -> list[CheckResult]:
