@@ -17,6 +17,10 @@ from tornado.netutil import bind_sockets
 
 from actors import Supervisor
 from tutti.agents.catalog import Catalog
+from tutti.autopilot.actor import Projects
+from tutti.autopilot.effects import AttemptEffects
+from tutti.autopilot.polling import TicketEffects
+from tutti.autopilot.tokens import Tokens
 from tutti.core.agent_commands import Role
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
@@ -98,15 +102,18 @@ def _assemble(
     listener: Listener,
     shut_down: Callable[[], None],
 ) -> Services:
+    tokens = Tokens(db)
+
     def known_forges() -> list[Hosting]:
         config.refresh()
-        return config.current.forges
+        return [*config.current.forges, *tokens.forges]
 
     def forge_tokens() -> frozenset[str]:
         return USUAL_TOKEN_VARIABLES | {each.token_env for each in known_forges()}
 
     jobs, supervisor = Jobs(state.jobs, withheld=forge_tokens), Supervisor()
     workflows, executions = Workflows(db), Executions(db, config)
+    projects = Projects(db, config)
     return Services(
         state=state,
         config=config,
@@ -118,8 +125,10 @@ def _assemble(
         workflows=workflows,
         executions=executions,
         evidence=Index(db, config),
+        projects=projects,
+        tokens=tokens,
         supervisor=supervisor,
-        recovery=Recovery(db, config, workflows, executions, supervisor),
+        recovery=Recovery(db, config, workflows, executions, projects, supervisor),
         shut_down=shut_down,
         known_forges=known_forges,
     )
@@ -128,6 +137,7 @@ def _assemble(
 def _performers(app: Services) -> list[Performer[Any]]:
     plans = PlanEffects(app.db, app.state, app.workflows, app.executions, app.sessions)
     benches = Benches(app.db, app.jobs, app.environment)
+    attempts = AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches)
     holders: dict[Role, Aggregates[Any]] = {
         "source": app.executions,
         "run": app.executions,
@@ -135,6 +145,8 @@ def _performers(app: Services) -> list[Performer[Any]]:
     }
 
     def tell_holder(fact: TurnSettled, _: Work) -> Report:
+        if fact.role == "autopilot":
+            return attempts.tell_of_turn(fact)
         return Report(holders[fact.role], fact.holder, fact)
 
     return [
@@ -143,6 +155,8 @@ def _performers(app: Services) -> list[Performer[Any]]:
         *GitEffects(app.db, app.executions, benches).performers(),
         *ForgeEffects(app.db, app.executions, app.config).performers(),
         *plans.performers(),
+        *attempts.performers(),
+        *TicketEffects(app.db, app.projects).performers(),
         # Facts that a lower layer records, and the higher one that receives each.
         Performer(TurnSettled, tell_holder),
         delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
@@ -200,7 +214,7 @@ def _stop(app: Services, workers: Workers) -> None:
     app.supervisor.stop()
     workers.stop()
     app.jobs.close()
-    for actors in (app.sessions, app.workflows, app.executions):
+    for actors in (app.sessions, app.workflows, app.executions, app.projects):
         actors.stop()
     app.db.close()
 

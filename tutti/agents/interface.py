@@ -1,12 +1,13 @@
 """What an adapter is given, and what it gives back. Nothing here imports a vendor's SDK."""
 
 import asyncio
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tutti.core.config import AgentConfig
-from tutti.core.model import Model
+from tutti.core.model import Closed, Model
+from tutti.core.problems import invalid_key
 
 Semantic = Literal["read-only", "ask", "auto", "full-access"]
 """What a permission mode lets an agent do unasked, from the narrowest to the widest."""
@@ -30,6 +31,20 @@ class Settings(Model):
     reasoning_effort: str = ""
 
 
+class Compaction(Closed):
+    """At which parts of its context Copilot compacts: first in the background, then at once."""
+
+    background_compaction_threshold: float = Field(default=0.8, gt=0, le=1)
+    buffer_exhaustion_threshold: float = Field(default=0.95, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.background_compaction_threshold >= self.buffer_exhaustion_threshold:
+            limit = f"bufferExhaustionThreshold, which is {self.buffer_exhaustion_threshold}"
+            raise invalid_key("backgroundCompactionThreshold", f"Make this lower than {limit}.")
+        return self
+
+
 class AgentOptions(Model):
     """The settings that an agent supports. An empty list means that one cannot be set."""
 
@@ -49,6 +64,7 @@ class TurnRequest(Model):
     """Instructions for this turn, given through the strongest channel that the provider has."""
     conversation_id: str | None = None
     settings: Settings = Settings()
+    compaction: Compaction | None = None
     read_only: bool = False
     """Where the runtime can enforce it, nothing may be written, whatever the permission mode."""
     mcp_url: str | None = None

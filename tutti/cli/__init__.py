@@ -11,6 +11,7 @@ from tutti.core.errors import Refusal
 _COMMANDS = {
     "agent": "agents:agent",
     "attach": "run:attach",
+    "autopilot": "autopilot:autopilot",
     "backup": "upkeep:backup",
     "demo": "demo:demo",
     "doctor": "upkeep:doctor",

@@ -13,9 +13,12 @@ from rich.text import Text
 from tutti.cli.base import Json, printable, wants_json
 
 _STYLES = {
-    "green": ("completed", "pass", "accepted", "available"),
-    "red": ("failed", "fail", "error", "interrupted"),
-    "yellow": ("canceled", "pending_acceptance", "waiting", "paused", "archiving", "restarting"),
+    "green": ("completed", "pass", "accepted", "available", "watching"),
+    "red": ("failed", "fail", "error", "interrupted", "blocked", "failing"),
+    "yellow": (
+        *("canceled", "pending_acceptance", "waiting", "paused", "archiving", "restarting"),
+        *("awaiting_approval", "limited"),
+    ),
     "cyan": ("running", "awaiting_main", "awaiting_schedule", "pending_goal_review"),
 }
 _TONES = {

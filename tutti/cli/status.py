@@ -49,6 +49,10 @@ def _print(found: Json) -> None:
             for each in outbox["troubled"]
         ),
         ("Jobs", f"{len(found['turns'])} of agents, {found['commandJobs']} of setup or checks"),
+        *(
+            ("Autopilot", f"{each['id']}: {each['status']}, {each['runningAttempts']} running")
+            for each in found["autopilot"]
+        ),
     ]
     screen.indented(screen.table(["", ""], rows))
     if found["turns"]:

@@ -105,4 +105,9 @@ def restore(file: Path) -> None:
             "further after the backup, so look at their branches before you resume them. "
             "`tutti inbox` lists them."
         )
+    if stopped.stopped_projects:
+        lines.append(
+            f"Stopped autopilot projects: {', '.join(stopped.stopped_projects)}. "
+            "`tutti autopilot run` starts them again."
+        )
     show({"stateDir": str(state.root), **stopped.model_dump()}, "\n".join(lines))

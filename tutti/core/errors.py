@@ -61,6 +61,8 @@ Reason = Literal[
     "disagreement_reason_required",
     "nothing_to_publish",
     "unknown_forge",
+    # Autopilot
+    "autopilot_conflict",
 ]
 
 

@@ -9,6 +9,7 @@ class StateDir:
         root = root or Path(os.environ.get("TUTTI_STATE_DIR") or "~/.tutti")
         self.root = root.expanduser().resolve()
         self.config = self.root / "config.yaml"
+        self.autopilot = self.root / "autopilot.yaml"
         self.database = self.root / "tutti.db"
         self.plans = self.root / "tutti-mode-plans"
         self.jobs = self.root / "jobs"

@@ -94,7 +94,7 @@ def _variables(env: dict[str, Verbatim]) -> dict[str, Verbatim]:
     return env
 
 
-class _Step(Closed):
+class CommandEntry(Closed):
     name: str = ""
     command: Annotated[str, AfterValidator(_needs_no_shell), Miscalled("run", "cmd", "script")]
     args: list[Verbatim] = []
@@ -119,12 +119,12 @@ class _Step(Closed):
         )
 
 
-class _Check(_Step):
+class _Check(CommandEntry):
     when: When = "always"
 
 
 class _ProjectFile(Closed):
-    setup: Annotated[list[_Step], Miscalled("install")] = []
+    setup: Annotated[list[CommandEntry], Miscalled("install")] = []
     checks: Annotated[list[_Check], Miscalled("tests", "verify")] = []
     copy_patterns: list[Annotated[str, AfterValidator(_pattern_inside_project)]] = Field(
         default=[], alias="copy"

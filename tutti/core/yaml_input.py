@@ -4,6 +4,7 @@ The model's annotations steer a walk of the node tree, and every scalar reaches 
 text that was typed. So `id: no` stays a word, and each value keeps its line.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ Verbatim = NewType("Verbatim", str)
 _ABSENT: Any = object()
 _NOTHING = {"", "~", "null"}
 _TICKET_NUMBER = re.compile(r" +#\d")
+_ESCAPE = re.compile(r"(\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2})|\\\\")
 
 _MESSAGES = {
     "missing": "This key is required. Add it.",
@@ -181,7 +183,11 @@ def read_settings(path: Path, model: type[M]) -> M | None:
         message = f"Cannot read {path}: {error.strerror}. Make it a readable file."
         raise Refusal("invalid_config", message, problems=[]) from None
     problems = Problems("invalid_config", str(path))
-    return YamlInput(decode(raw, problems), model, problems).result()
+    text = decode(raw, problems)
+    if path.suffix.lower() == ".json":
+        # JSON is YAML, but for how it escapes a character such as an emoji.
+        text = _ESCAPE.sub(lambda each: json.loads(f'"{each[0]}"') if each[1] else each[0], text)
+    return YamlInput(text, model, problems).result()
 
 
 def _refuse_near_miss(path: Path) -> None:

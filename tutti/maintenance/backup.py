@@ -21,7 +21,12 @@ from tutti.storage.database import pending_migrations
 MANIFEST, FORMAT_VERSION = "tutti-backup.json", 1
 
 # A job's other files stay out: its spec holds a token, and the rest is in the database.
-_FILES = ("config.yaml", "tutti-mode-plans/*/revisions/*.md", "jobs/*/artifacts/*")
+_FILES = (
+    "config.yaml",
+    "autopilot.yaml",
+    "tutti-mode-plans/*/revisions/*.md",
+    "jobs/*/artifacts/*",
+)
 _NAME = r"(?!\.)[^/]+"
 _MEMBER = re.compile("|".join(re.escape(p).replace(r"\*", _NAME) for p in ("tutti.db", *_FILES)))
 

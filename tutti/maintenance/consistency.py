@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tutti.autopilot.upkeep import wanted_holds
 from tutti.executions.rules.runs import launch_of
 from tutti.executions.state import Execution
 from tutti.plans.model import Plan
@@ -29,6 +30,7 @@ def hold_violations(
     reader: Reader, executions: list[Execution], plans: list[Plan]
 ) -> Iterator[str]:
     wanted = {(id, each.issue.issue_id) for each in executions for id in each.held_sessions}
+    wanted |= wanted_holds(reader)
     made = {each.issue.issue_id for each in executions}
     for plan in plans:
         under_way = plan.materialization and plan.materialization.status in ("pending", "running")

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 
 from tutti.agents import providers
 from tutti.agents.catalog import Catalog, Place
+from tutti.autopilot import upkeep
+from tutti.autopilot.config import load_file
 from tutti.core.clock import Clock
 from tutti.core.config import Config
 from tutti.core.errors import Refusal
@@ -53,7 +55,7 @@ def examine(state: StateDir, folder: Path, daemon_runs: bool) -> list[Finding]:
         found = f"{state.config} is valid." if state.config.exists() else "None, which is fine."
         findings.append(_ok("Config", found))
         findings += _agents(live, state, folder)
-    return [*findings, _project(folder), *_stored(state, config)]
+    return [*findings, _project(folder), *_autopilot_file(state), *_stored(state, config)]
 
 
 def _agents(live: LiveConfig, state: StateDir, folder: Path) -> Iterator[Finding]:
@@ -87,6 +89,15 @@ def _project(folder: Path) -> Finding:
     return Finding(area="Project", status="note", detail=detail)
 
 
+def _autopilot_file(state: StateDir) -> Iterator[Finding]:
+    if state.autopilot.exists():
+        try:
+            load_file(state.autopilot)
+            yield _ok("Autopilot", f"{state.autopilot} is valid.")
+        except Refusal as refusal:
+            yield _problem("Autopilot", refusal.message)
+
+
 def _stored(state: StateDir, config: Config) -> Iterator[Finding]:
     if not state.database.exists():
         if state.identity.exists():
@@ -118,6 +129,8 @@ def _records(reader: Reader, state: StateDir, config: Config) -> Iterator[Findin
     revisions = sum(len(plan.revisions) for plan in plans)
     yield from _verdict("Plans", _revisions(state, plans), f"Digests match ({revisions}).")
     yield from _verdict("Executions", _executions(executions), f"Consistent ({len(executions)}).")
+    if attempts := reader.value("select count(*) from attempts"):
+        yield from _verdict("Attempts", upkeep.violations(reader), f"Consistent ({attempts}).")
     yield from _verdict(
         "Sessions",
         [

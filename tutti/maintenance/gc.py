@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tutti.agents.catalog import PROBE_PREFIX
+from tutti.autopilot.store import ATTEMPTS
 from tutti.core.paths import StateDir
 from tutti.executions.model import Issue
 from tutti.executions.store import ISSUES, UNFINISHED
@@ -15,7 +16,7 @@ from tutti.jobs.host import Jobs
 from tutti.sessions.store import OPEN, SESSIONS, TURNS
 from tutti.storage.database import Database
 from tutti.worktrees.bench import worktrees_of
-from tutti.worktrees.cleanup import remove_worktree, worktrees_in
+from tutti.worktrees.cleanup import remove_worktree, remove_worktrees, worktrees_in
 from tutti.worktrees.model import repository_of
 
 JOURNAL_DAYS = 7
@@ -39,6 +40,8 @@ class Collector:
             if issue.head_commit and Path(issue.workspace_path).is_dir():
                 with self._or_keep(f"the Run branches of execution {issue.short_id}"):
                     self._delete_branches(issue, issue.head_commit)
+        for folder in sorted(self.state.worktrees.glob("*")):
+            self._remove_attempt_worktrees(folder)
         with self._or_keep("some old journals"):
             self._remove_journals()
 
@@ -55,6 +58,18 @@ class Collector:
         if not self.dry_run:
             with suppress(OSError):
                 folder.rmdir()
+
+    def _remove_attempt_worktrees(self, folder: Path) -> None:
+        with self.db.read() as reader:
+            attempt = ATTEMPTS.get(reader, folder.name)
+            busy = {turn.agent_session_id for turn in TURNS.select(reader, OPEN)}
+        if not (attempt and attempt.setup) or attempt.open:
+            return
+        if busy.isdisjoint(each.id for each in attempt.invocations):
+            with self._or_keep(str(folder)):
+                if not self.dry_run:
+                    remove_worktrees(Path(attempt.setup.settings.checkout), attempt.id, folder)
+                self.actions.append(f"remove the worktrees of attempt {attempt.short_id}")
 
     def _delete_branches(self, issue: Issue, head: str) -> None:
         repository = repository_of(issue)

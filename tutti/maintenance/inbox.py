@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal
 
+from tutti.autopilot.upkeep import needs
 from tutti.core.config import Config
 from tutti.core.model import Model
 from tutti.executions import store as issues
@@ -16,7 +17,7 @@ from tutti.storage.database import Reader
 
 
 class InboxItem(Model):
-    kind: Literal["plan", "question", "login", "execution"]
+    kind: Literal["plan", "question", "login", "execution", "autopilot"]
     workspace_id: str
     title: str
     what: str
@@ -24,6 +25,7 @@ class InboxItem(Model):
     command: str | None
     session_id: str | None = None
     issue_id: str | None = None
+    attempt_id: str | None = None
     question: OpenQuestion | None = None
 
 
@@ -43,6 +45,7 @@ def inbox(reader: Reader, config: Config) -> list[InboxItem]:
     items = [
         *from_turns,
         *_from_plans(reader),
+        *_from_autopilot(reader),
         *(i for i in _from_executions(reader, config) if i.command not in told),
     ]
     return sorted(items, key=lambda item: item.since_unix_ms)
@@ -76,6 +79,19 @@ def _from_turns(reader: Reader) -> Iterator[InboxItem]:
                     issue_id=session.issue_id,
                     question=question,
                 )
+
+
+def _from_autopilot(reader: Reader) -> Iterator[InboxItem]:
+    for need in needs(reader):
+        yield InboxItem(
+            kind="autopilot",
+            workspace_id=need.project.workspace_id,
+            title=need.attempt.title if need.attempt else f"Autopilot project {need.project.id}",
+            what=need.what,
+            since_unix_ms=need.since_unix_ms,
+            command=need.command,
+            attempt_id=need.attempt.id if need.attempt else None,
+        )
 
 
 def _from_plans(reader: Reader) -> Iterator[InboxItem]:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tutti.autopilot.messages import AttemptEnded
+from tutti.autopilot.store import ATTEMPTS
 from tutti.core.change import Change, Effect
 from tutti.core.ids import derived_id
 from tutti.core.live_config import LiveConfig
@@ -38,6 +40,7 @@ class Notice(Model):
     workspace_id: str
     session_id: str | None
     issue_id: str | None
+    attempt_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Notifier:
     def performers(self) -> list[Performer[Any]]:
         return [
             Performer(WorkEnded, self._work_ended),
+            Performer(AttemptEnded, self._attempt_ended),
             Performer(ShowOnDesktop, self._show, "network"),
             Performer(CallWebhook, self._call, "network", attempts=WEBHOOK_ATTEMPTS),
         ]
@@ -121,6 +125,25 @@ class Notifier:
             workspace_id=issue.workspace_id,
             session_id=issue.source_session_id,
             issue_id=issue.issue_id,
+        )
+        self._promise([notice])
+
+    def _attempt_ended(self, fact: AttemptEnded, work: Work) -> None:
+        with self._db.read() as reader:
+            attempt = ATTEMPTS.require(reader, fact.attempt_id)
+        # The user, or whoever closed the ticket, knows of these.
+        if attempt.status in ("canceled", "ineligible"):
+            return
+        notice = Notice(
+            id=derived_id(fact.id),
+            event="work_ended",
+            title=attempt.title,
+            text=f"{attempt.status.replace('_', ' ').capitalize()}. {attempt.reason}"[:TEXT_LENGTH],
+            command=f"tutti autopilot inspect {attempt.short_id}",
+            workspace_id=attempt.workspace_id,
+            session_id=None,
+            issue_id=None,
+            attempt_id=attempt.id,
         )
         self._promise([notice])
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from actors import Supervisor
+from tutti.autopilot import upkeep
+from tutti.autopilot.actor import Projects
+from tutti.autopilot.messages import TryNow
 from tutti.core.live_config import LiveConfig
 from tutti.executions.actor import Executions
 from tutti.executions.commands import Reconcile
@@ -27,6 +30,7 @@ class Recovery:
     config: LiveConfig
     workflows: Workflows
     executions: Executions
+    projects: Projects
     supervisor: Supervisor
 
     def take_over(self) -> None:
@@ -77,6 +81,8 @@ class Recovery:
             if plan.materialization and plan.materialization.status == "failed":
                 retry = partial(self.workflows.ask, plan.workflow.id, RetryMaterialization())
                 yield f"create the Issue of plan {plan.revisions[-1].title!r}", retry
+        for id in upkeep.hindered(reader) if everything else ():
+            yield f"try the forge of project {id} again", partial(self.projects.ask, id, TryNow())
         # A finished execution's branch may lag too, but finding those costs a scan of history.
         lagging = " or json_extract(body, '$.branchNote') is not null" if everything else ""
         for issue in ISSUES.select(reader, UNFINISHED + lagging):

@@ -8,6 +8,7 @@ as interrupted, and only the user sets anything going again.
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from tutti.autopilot import upkeep
 from tutti.core.change import Change
 from tutti.core.errors import Refusal
 from tutti.core.live_config import LiveConfig
@@ -46,6 +47,7 @@ _WITHDRAWN = {
 class Standstill(Model):
     interrupted_turns: int
     paused_executions: list[str]
+    stopped_projects: list[str]
 
 
 def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) -> Standstill:
@@ -60,6 +62,7 @@ def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) 
         _carry_out_decisions(plans)
         with db.write() as tx:
             change = Change(tx.now)
+            stopped = upkeep.bring_to_a_standstill(tx, config.current, change)
             change.canceled += [e.id for e in outbox.open_effects(tx) if e.kind in _WITHDRAWN]
             interrupted, paused = _interrupt_turns(tx, change), []
             for issue in issues.ISSUES.select(tx):
@@ -69,7 +72,9 @@ def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) 
                 paused += [issue.short_id] * issue.open
             _leave_worktrees(tx, original, final)
             outbox.apply(tx, change)
-    return Standstill(interrupted_turns=interrupted, paused_executions=paused)
+    return Standstill(
+        interrupted_turns=interrupted, paused_executions=paused, stopped_projects=stopped
+    )
 
 
 def _carry_out_decisions(plans: PlanEffects) -> None:

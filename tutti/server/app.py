@@ -12,6 +12,7 @@ from tutti.server.handlers import RouteHandler
 from tutti.server.pages import PageHandler
 from tutti.server.routes import (
     agents,
+    autopilot,
     changes,
     daemon,
     deletion,
@@ -49,9 +50,10 @@ def all_routes() -> list[Route]:
         issues,
         changes,
         agents,
+        evidence,
+        autopilot,
         gui,
         mcp,
-        evidence,
     )
     return [*route.declared, *(each for module in modules for each in module.route.declared)]
 

@@ -30,6 +30,7 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
     "tutti_mode_goal_review_conflict": (409, "tutti_mode_goal_review_conflict"),
     "evidence_conflict": (409, "evidence_conflict"),
     "artifact_integrity": (409, "artifact_integrity"),
+    "autopilot_conflict": (409, "autopilot_conflict"),
     "request_too_large": (413, "invalid_request"),
     "workspace_operation_failed": (502, "workspace_operation_failed"),
     "service_unavailable": (503, "service_unavailable"),

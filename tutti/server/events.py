@@ -24,6 +24,7 @@ TOPICS = (
     "workspace.issue.updated",
     "workspace.session.updated",
     "workspace.evidence.updated",
+    "workspace.autopilot.updated",
 )
 CATALOG_REVISION = "1"
 BACKLOG_LIMIT = 1000

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from actors import Message, Supervisor
 from actors.messages import Reply
 from tutti.agents.catalog import Catalog
+from tutti.autopilot.actor import Projects
+from tutti.autopilot.service import AutopilotService
+from tutti.autopilot.tokens import Tokens
 from tutti.core.hosting import Hosting
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
@@ -39,6 +42,8 @@ class Services:
     workflows: Workflows
     executions: Executions
     evidence: Index
+    projects: Projects
+    tokens: Tokens
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
@@ -52,6 +57,10 @@ class Services:
     @property
     def issues(self) -> IssueService:
         return IssueService(self.db, self.executions, self.catalog)
+
+    @property
+    def autopilot(self) -> AutopilotService:
+        return AutopilotService(self.db, self.state, self.projects, self.catalog, self.tokens)
 
     def tell_execution(self, workspace: Workspace, issue_id: str, message: Message[Reply]) -> Reply:
         with self.db.read() as reader:

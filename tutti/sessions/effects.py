@@ -79,6 +79,7 @@ class SessionEffects:
             host_context=host_context(session, turn),
             conversation_id=session.conversation_id,
             settings=session.settings,
+            compaction=session.compaction,
             read_only=_only_reads(session, turn),
         )
         limit = session.timeout_seconds

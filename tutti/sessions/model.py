@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from tutti.agents.interface import Question, Settings
+from tutti.agents.interface import Compaction, Question, Settings
 from tutti.agents.journal import Artifact, Letter, MessageKind
 from tutti.core.agent_commands import Role
 from tutti.core.model import Closed, Model, Stamped
@@ -64,6 +64,7 @@ class Session(Stamped):
     instructions: str = ""
     """Sent with each turn, outside the transcript. A source has Tutti Mode's instead."""
     read_only: bool = False
+    compaction: Compaction | None = None
     tutti_mode_activation: Activation | None = None
     conversation_id: str | None = None
     conversation_cost_usd: float = 0

@@ -145,3 +145,32 @@ def slots(db: sqlite_utils.Database) -> None:
 def evidence(db: sqlite_utils.Database) -> None:
     for statement in evidence_schema.STATEMENTS:
         db.execute(statement)
+
+
+@migrations()
+def autopilot(db: sqlite_utils.Database) -> None:
+    _documents(db, "autopilot_projects", workspace_id="workspaceId", registered="registered")
+    _documents(
+        db,
+        "attempts",
+        project_id="projectId",
+        workspace_id="workspaceId",
+        forge="forge",
+        ticket="ticket.number",
+        number="number",
+        status="status",
+        ticket_left="ticketLeft",
+        started_at="startedAtUnixMs",
+    )
+    _run(
+        db,
+        """
+        create unique index attempts_ticket on attempts (ticket, forge, number);
+        create index attempts_started on attempts (project_id, started_at);
+        create index attempts_open on attempts (project_id)
+            where status in ('awaiting_approval', 'queued', 'running');
+        create table autopilot_events (
+            sequence integer primary key autoincrement, body text not null
+        )
+        """,
+    )

@@ -129,7 +129,7 @@ class Workers:
             outbox.fence(reader, lease)
         final = isinstance(error, Refusal)
         log.warning("%s failed: %s", lease.effect_id, text, exc_info=not final)
-        if _passes_by_itself(error) or not (final or lease.attempts + 1 >= performer.attempts):
+        if passes_by_itself(error) or not (final or lease.attempts + 1 >= performer.attempts):
             delay = min(LONGEST_DELAY, FIRST_DELAY * 2 ** min(lease.attempts, 16))
             with self._db.write() as tx:
                 outbox.retry(tx, lease, text, delay)
@@ -144,6 +144,6 @@ class Workers:
             outbox.fail(tx, lease, text)
 
 
-def _passes_by_itself(error: Exception) -> bool:
+def passes_by_itself(error: Exception) -> bool:
     """A full disk or a busy actor says nothing about the effect, so it is never given up."""
     return disk_is_full(error) or isinstance(error, sqlite3.OperationalError | MailboxFull)

@@ -173,6 +173,8 @@ class _Turn:
             "on_permission_request": self._decide,
             "on_user_input_request": self._ask,
         }
+        if request.compaction:
+            settings["infinite_sessions"] = {"enabled": True, **dict(request.compaction)}
         if request.mcp_url:
             server = {"type": "http", "url": request.mcp_url, "tools": ["*"]}
             headers = {"Authorization": bearer_token()}

@@ -51,7 +51,7 @@ def list_capabilities(app: Services, caller: Caller, query: CapabilityQuery) -> 
     return Capabilities(commands=[_capability(command) for command in offered])
 
 
-class Invocation(Model):
+class CommandCall(Model):
     input: Json = {}
     output_mode: str = "json"
     context: Context = Context()
@@ -68,7 +68,7 @@ class Invoked(Model):
 
 
 @route("POST", "/cli/commands/{commandID}/invoke", access="agent")
-def invoke_command(app: Services, caller: Caller, command_id: str, body: Invocation) -> Invoked:
+def invoke_command(app: Services, caller: Caller, command_id: str, body: CommandCall) -> Invoked:
     if not (command := next((each for each in COMMANDS if each.id == command_id), None)):
         raise Refusal("not_found", f"There is no command {command_id!r}. See /v1/cli/capabilities.")
     actor = actor_of(app, caller, body.context.workspace_id, body.context.agent_session_id)

@@ -7,6 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from actors import ChildStatus
+from tutti.autopilot import store as attempts
+from tutti.autopilot.messages import RunWorkflow, Withdraw
+from tutti.autopilot.model import ProjectStatus
 from tutti.core.model import Model
 from tutti.executions import commands
 from tutti.executions import store as issues
@@ -25,7 +28,7 @@ route = Routes("/v1")
 
 LISTED = 200
 CANCEL_SECONDS = 30
-_RUN_COMMANDS = (PrepareRun.kind, Verify.kind)
+_RUN_COMMANDS = (PrepareRun.kind, Verify.kind, RunWorkflow.kind)
 
 
 class Health(Model):
@@ -117,6 +120,12 @@ class Backlog(Model):
     troubled: list[outbox.OpenEffect]
 
 
+class ProjectLine(Model):
+    id: str
+    status: ProjectStatus
+    running_attempts: int
+
+
 class Status(Model):
     pid: int
     version: str
@@ -129,6 +138,7 @@ class Status(Model):
     turns: list[RunningTurn]
     command_jobs: int
     """Runs being set up, and commits being checked."""
+    autopilot: list[ProjectLine]
     needs_user: list[InboxItem]
 
 
@@ -150,7 +160,7 @@ def get_status(app: Services) -> Status:
             state_dir=str(app.state.root),
             problems=[each for each in (app.config.problem, storage) if each],
             supervisors=app.supervisor.statuses(),
-            actors=len(app.sessions) + len(app.workflows) + len(app.executions),
+            actors=len(app.sessions) + len(app.workflows) + len(app.executions) + len(app.projects),
             outbox=Backlog(
                 due=due,
                 running=len(running),
@@ -161,6 +171,10 @@ def get_status(app: Services) -> Status:
             ),
             turns=running_turns(reader)[:LISTED],
             command_jobs=sum(each.kind in _RUN_COMMANDS for each in running),
+            autopilot=[
+                ProjectLine(**dict(each), running_attempts=len(attempts.running(reader, each.id)))
+                for each in attempts.PROJECTS.select(reader, "registered")
+            ],
             needs_user=inbox(reader, app.config.current)[:LISTED],
         )
 
@@ -203,12 +217,15 @@ class Stopping(Model):
 
 @route("POST", "/shutdown")
 def shut_down(app: Services, body: Shutdown) -> Stopping:
-    """With `cancel`, every execution is paused and every job ended first."""
+    """With `cancel`, autopilot is stopped, every execution paused and every job ended first."""
     if body.cancel:
         with app.db.read() as reader:
             unfinished = [
                 each for each in issues.ISSUES.select(reader, issues.UNFINISHED) if each.open
             ]
+            projects = attempts.PROJECTS.select(reader, "registered")
+        for project in projects:
+            app.projects.ask(project.id, Withdraw())
         for issue in unfinished:
             app.executions.ask(issue.issue_id, commands.Halt())
         with app.db.read() as reader:

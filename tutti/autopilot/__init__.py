@@ -1,0 +1,1 @@
+"""Autopilot: a labelled ticket becomes a validated, reviewed draft request."""

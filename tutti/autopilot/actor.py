@@ -1,0 +1,73 @@
+"""The project actors."""
+
+from typing import Any
+
+from actors import Message
+from tutti.autopilot import messages, store
+from tutti.autopilot.model import AutopilotProject
+from tutti.autopilot.rules import controls, flow, intake, progress
+from tutti.autopilot.state import Autopilot
+from tutti.core.change import Change
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.sessions.messages import TurnSettled
+from tutti.storage.aggregate import Aggregates
+from tutti.storage.database import Database, Transaction
+
+
+class Projects(Aggregates[Autopilot]):
+    rules = {
+        messages.Register: controls.register,
+        messages.Withdraw: controls.withdraw,
+        messages.Pause: controls.pause,
+        messages.Resume: controls.resume,
+        messages.TryNow: controls.try_now,
+        messages.Stop: controls.stop,
+        messages.Polled: intake.polled,
+        messages.PollFailed: intake.poll_failed,
+        messages.Approve: intake.approve,
+        messages.Retry: intake.retry,
+        messages.RoomFreed: flow.room_freed,
+        messages.StepStarted: progress.step_started,
+        messages.StepEnded: progress.step_ended,
+        messages.StartInvocation: progress.start_invocation,
+        messages.PassEnded: progress.pass_ended,
+        messages.WaitOver: progress.wait_over,
+        messages.WoundUp: progress.wound_up,
+        messages.Commented: progress.commented,
+        TurnSettled: progress.turn_settled,
+    }
+
+    def __init__(self, db: Database, config: LiveConfig) -> None:
+        super().__init__(db)
+        self._config = config
+
+    def load(self, tx: Transaction, id: str, message: Message[Any]) -> Autopilot | None:
+        project = store.PROJECTS.get(tx, id)
+        if not project and isinstance(message, messages.Register):
+            project = AutopilotProject(
+                id=id, workspace_id=message.workspace_id, setup=message.setup
+            )
+        if not project:
+            return None
+        state = store.load(tx, project, self._config.current)
+        match message:
+            case messages.Register():
+                state.rivals = store.rivals(tx, id, message.workspace_id)
+            case messages.Polled(forge=forge, tickets=tickets):
+                state.latest = store.latest(tx, forge, [each.number for each in tickets])
+            case messages.AboutAttempt(attempt_id=named) if named not in state.attempts:
+                state.attempts[named] = store.ATTEMPTS.require(tx, named)
+        if isinstance(message, messages.Retry):
+            old = state.attempt(message.attempt_id)
+            state.latest = store.latest(tx, old.forge, [old.ticket.number])
+        return state
+
+    def conclude(self, state: Autopilot, change: Change) -> None:
+        flow.advance(state, change)
+
+    def save(self, tx: Transaction, state: Autopilot) -> None:
+        store.save(tx, state)
+
+    def missing(self, id: str) -> Refusal:
+        return store.no_project(id)

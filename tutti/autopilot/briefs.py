@@ -1,0 +1,48 @@
+"""What agents are told at each stage, and what Tutti itself writes on the forge."""
+
+from tutti.autopilot.model import Attempt
+from tutti.autopilot.workspaces.shared import repository_at, snapshot_of
+from tutti.core.templates import render
+from tutti.worktrees.model import CheckResult
+
+PATCH_BYTES = 100_000
+"""An agent reads the rest of a larger change from the files."""
+
+
+def implementation(attempt: Attempt) -> str:
+    assert attempt.setup
+    return render(__package__, "implement.md", attempt=attempt, commands=attempt.setup.commands)
+
+
+def repair(failed: list[CheckResult]) -> str:
+    return render(__package__, "repair.md", failed=failed)
+
+
+def writing(attempt: Attempt) -> str:
+    return _about_the_change("write.md", attempt)
+
+
+def review(attempt: Attempt) -> str:
+    return _about_the_change("review.md", attempt)
+
+
+def description(attempt: Attempt) -> str:
+    return render(__package__, "description.md", attempt=attempt, checks=_checks(attempt))
+
+
+def status_comment(attempt: Attempt) -> str:
+    """Anyone may read it, so it holds nothing that a command or an agent printed."""
+    stopped_at = attempt.steps[-1].name if attempt.steps else ""
+    failed = [each.name for each in _checks(attempt) if each.status != "pass"]
+    return render(__package__, "status.md", attempt=attempt, stopped_at=stopped_at, failed=failed)
+
+
+def _about_the_change(template: str, attempt: Attempt) -> str:
+    snapshot = snapshot_of(attempt)
+    patch = repository_at(snapshot.folder).patch(snapshot.base, snapshot.tree, limit=PATCH_BYTES)
+    return render(__package__, template, attempt=attempt, patch=patch, checks=_checks(attempt))
+
+
+def _checks(attempt: Attempt) -> list[CheckResult]:
+    rounds = [each for each in attempt.validations if each.subject == "change"]
+    return rounds[-1].checks if rounds else []

@@ -1,0 +1,66 @@
+"""Refuses, before anything runs, what can be known to be wrong with a project."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tutti.agents.catalog import Catalog, Place
+from tutti.agents.menu import Assignment
+from tutti.autopilot import extensions
+from tutti.autopilot.model import Setup
+from tutti.autopilot.settings import ProjectSettings, Stage
+from tutti.autopilot.stages import effective, skills_of
+from tutti.autopilot.workspaces.shared import COPY_NOTHING, repository_at
+from tutti.core.errors import Refusal
+from tutti.core.paths import StateDir
+from tutti.core.project import load_project
+
+
+def set_up(
+    project: ProjectSettings,
+    config: tuple[str, Path],
+    catalog: Catalog,
+    place: Place,
+    state: StateDir,
+) -> Setup:
+    """`config` is the id and the path of the file. A forge's trouble shows at the first poll."""
+    with _blaming(f"Project {project.id!r}"):
+        repository_at(project.checkout).remote_url(project.remote)
+        extensions.workspace_of(project, state)
+        for reference in filter(None, (project.workflow, project.forge)):
+            extensions.load(reference)
+        commands = load_project(Path(project.checkout))
+    for name, stage in project.stages:
+        with _blaming(f"Project {project.id!r}, stage {name}"):
+            _examine(stage, project, catalog, place)
+    commands.copy_patterns = COPY_NOTHING
+    if project.validation is not None:
+        commands.checks = [each.to_command("always") for each in project.validation]
+    return Setup(
+        settings=project, config_id=config[0], config_path=str(config[1]), commands=commands
+    )
+
+
+def notices(setup: Setup) -> Iterator[str]:
+    if not setup.commands.checks:
+        yield (
+            f"Project {setup.settings.id!r} has no validation, so its changes are published "
+            "unchecked. Add `validation`, or run `tutti init` in the checkout."
+        )
+
+
+def _examine(stage: Stage, project: ProjectSettings, catalog: Catalog, place: Place) -> None:
+    skills_of(stage, project)
+    profile = effective(stage.profile.over(project.agent), catalog, place)
+    # Asking an agent for its options starts it, which only a chosen setting is worth.
+    if profile.model or profile.reasoning_effort or profile.permission_mode_id:
+        wanted = Assignment.model_validate(dict(profile))
+        catalog.menu(place, [wanted]).require(wanted)
+
+
+@contextmanager
+def _blaming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise Refusal("invalid_config", f"{subject}: {extensions.describe(error)}") from None

@@ -1,0 +1,1 @@
+"""What a project does with each message. Nothing here does I/O."""

@@ -1,0 +1,74 @@
+"""Runs an attempt's setup and validation commands, as jobs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tutti.autopilot.model import Attempt, Validation
+from tutti.autopilot.steps import Steps
+from tutti.autopilot.workspaces import Workspace
+from tutti.autopilot.workspaces.shared import repository_at, snapshot_of
+from tutti.worktrees.bench import Bench, Benches, SetupFailed
+from tutti.worktrees.model import CheckResult, Footing, Site, failing
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Each method is the body of a step."""
+
+    steps: Steps
+    workspace: Workspace
+    benches: Benches
+
+    def set_up(self, attempt: Attempt) -> str:
+        """Why the setup failed, if it did."""
+        snapshot = snapshot_of(attempt)
+        worktree = repository_at(snapshot.folder).worktree(Path(snapshot.folder))
+        try:
+            self._bench(attempt).set_up(worktree, snapshot.base)
+        except SetupFailed as failure:
+            return str(failure)
+        self.workspace.verify(attempt)
+        return ""
+
+    def check_base(self, attempt: Attempt) -> None:
+        """For a folder that all attempts share. Another would lack what is installed there."""
+        self._check(attempt, "base")
+
+    def check_change(self, attempt: Attempt) -> list[CheckResult] | None:
+        """The checks that failed, or None if there is no change to check."""
+        self.workspace.verify(attempt)
+        if not snapshot_of(attempt).diffstat.files_changed:
+            return None
+        failed = failing(self._check(attempt, "change"))
+        self.steps.establish(validated_tree=None if failed else snapshot_of(attempt).tree)
+        return failed
+
+    def _check(self, attempt: Attempt, subject: Literal["change", "base"]) -> list[CheckResult]:
+        snapshot, step = snapshot_of(attempt), attempt.steps[-1]
+        checks = self._bench(attempt).check(Path(snapshot.folder), f"{step.number}", final=True)
+        for baseline in (each for each in attempt.validations if each.subject == "base"):
+            for check, before in zip(checks, baseline.checks, strict=True):
+                check.on_base = None if check.status == "pass" else before.status
+        validation = Validation(
+            step=step.number,
+            subject=subject,
+            tree=snapshot.tree,
+            started_at_unix_ms=step.started_at_unix_ms,
+            ended_at_unix_ms=self.steps.now,
+            checks=checks,
+        )
+        self.steps.establish(validations=[*attempt.validations, validation])
+        self.workspace.verify(attempt)
+        return checks
+
+    def _bench(self, attempt: Attempt) -> Bench:
+        assert attempt.setup
+        base = snapshot_of(attempt).base if self.workspace.isolated else None
+        site = Site(
+            key=attempt.id,
+            workspace_id=attempt.workspace_id,
+            workspace_path=attempt.setup.settings.checkout,
+            footing=Footing(base_commit=base, project=attempt.setup.commands),
+        )
+        return self.benches.at(site, self.steps.work)

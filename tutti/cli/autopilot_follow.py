@@ -1,0 +1,94 @@
+"""Registering autopilot's projects with the daemon, and following them."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+
+from tutti.cli import launch, screen
+from tutti.cli.base import Json, show
+from tutti.cli.client import Client, Unreachable, segment
+from tutti.cli.status import print_needs
+from tutti.core.paths import search_path_without_virtualenv
+
+ROOT = "/v1/autopilot"
+FIRST_POLL_SECONDS = 20
+RESTARTS = 3
+_STEP_DONE = ("step", "completed")
+
+
+def register(client: Client, config: Path, projects: list[str]) -> Json:
+    from tutti.autopilot.config import choose, load_file
+
+    path = Path(os.path.abspath(config))
+    names = [each.hosting.token_env for each in choose(load_file(path), projects) if each.hosting]
+    body = {
+        "configPath": str(path),
+        "tokens": {name: os.environ[name] for name in names if name in os.environ},
+        "projects": projects,
+        "searchPath": search_path_without_virtualenv(),
+    }
+    reply: Json = client.post(f"{ROOT}/projects", body)
+    return reply
+
+
+def settled(client: Client, ids: list[str]) -> list[Json]:
+    """The projects after their first poll, which is when a wrong token shows."""
+    deadline = time.monotonic() + FIRST_POLL_SECONDS
+    while True:
+        ours = [each for each in client.get(f"{ROOT}/projects")["projects"] if each["id"] in ids]
+        polled = all(each["watch"] in (None, each["polledBy"]) for each in ours)
+        if polled or time.monotonic() > deadline:
+            return ours
+        time.sleep(0.1)
+
+
+def follow(client: Client, ids: list[str], cursor: int) -> None:
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, signal.default_int_handler)
+    try:
+        screen.say(f"Following {', '.join(ids)}. Ctrl-C stops intake and active work.", style="dim")
+        _print_events(client, ids, cursor)
+    except KeyboardInterrupt:
+        # All at once, so that no project works on while another is winding up.
+        with ThreadPoolExecutor(len(ids)) as pool:
+            paths = [f"{ROOT}/projects/{segment(id)}/withdraw" for id in ids]
+            stopped = pool.map(client.post, paths)
+            screen.say("\nStopping. Queued tickets are kept for the next run.", style="yellow")
+        show({"projects": list(stopped)}, "Stopped.")
+        raise click.Abort from None
+
+
+def _print_events(client: Client, ids: list[str], cursor: int) -> None:
+    told: list[Json] = []
+    restarts = 0
+    while True:
+        try:
+            page = client.get(f"{ROOT}/events", after=cursor, waitSeconds=2)
+            needs = _needs(client, ids)
+        except Unreachable as failure:
+            # A daemon that was stopped on purpose removes its listener file.
+            if not client.state.listener.exists() or restarts == RESTARTS:
+                raise Unreachable(f"{failure.message} The projects go on once it is up.") from None
+            screen.say("The daemon is gone. Starting it again.", style="yellow")
+            launch.ensure_daemon(client.state)
+            restarts += 1
+            continue
+        cursor, restarts = page["cursor"], 0
+        for event in page["events"]:
+            if event["projectId"] in ids and (event["kind"], event["status"]) != _STEP_DONE:
+                clock = time.strftime("%H:%M:%S", time.localtime(event["atUnixMs"] / 1000))
+                style = screen.state(event["status"]).style if event["kind"] == "attempt" else ""
+                screen.say(screen.text(f"{clock} ", "dim"), screen.text(event["text"], str(style)))
+        print_needs([each for each in needs if each not in told])
+        told += [each for each in needs if each not in told]
+
+
+def _needs(client: Client, ids: list[str]) -> list[Json]:
+    """What waits for the user in these projects' checkouts, such as an agent's question."""
+    projects = client.get(f"{ROOT}/projects")["projects"]
+    ours = {each["workspaceId"] for each in projects if each["id"] in ids}
+    return [each for each in client.get("/v1/inbox")["items"] if each["workspaceId"] in ours]

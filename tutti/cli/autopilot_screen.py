@@ -1,0 +1,114 @@
+"""Autopilot's projects and attempts, for people."""
+
+from tutti.cli import screen
+from tutti.cli.base import Json
+
+_RETRYABLE = ("failed", "blocked", "canceled", "no_change")
+
+
+def print_projects(projects: list[Json]) -> None:
+    for project in projects:
+        polled = project["polledAtUnixMs"]
+        screen.say(
+            screen.text(project["id"], "bold"),
+            "  ",
+            screen.state(project["status"]),
+            screen.text(f"  polled {screen.age(polled)} ago" if polled else "", "dim"),
+        )
+        if project["reason"]:
+            screen.indented(screen.text(project["reason"]))
+
+
+def print_status(found: Json) -> None:
+    if not found["projects"]:
+        screen.say("No project has been run. Start with `tutti autopilot init`.")
+        return
+    print_projects(found["projects"])
+    rows = [
+        (
+            each["id"][:8],
+            f"{each['projectId']}#{each['ticketNumber']}",
+            str(each["number"]),
+            screen.state(each["status"]),
+            each["title"],
+            _gist(each),
+        )
+        for each in found["attempts"]
+    ]
+    screen.say("")
+    columns = ["Attempt", "Ticket", "Try", "State", "Title", "Now"]
+    screen.console().print(screen.table(columns, rows) if rows else "No ticket has been taken yet.")
+    if found["hasMore"]:
+        screen.say("There are older ones. --limit 0 shows all.", style="dim")
+
+
+def print_ticket(ticket: Json) -> None:
+    screen.say(f"#{ticket['number']} {ticket['title']}", style="bold")
+    screen.say(f"By {ticket['author'] or 'someone unknown'}, at {ticket['url']}", style="dim")
+    if ticket["body"]:
+        screen.indented(screen.text(ticket["body"]))
+
+
+def print_attempt(attempt: Json) -> None:
+    print_ticket(attempt["ticket"])
+    snapshot, request = attempt["snapshot"] or {}, attempt["request"] or {}
+    facts = {
+        "Attempt": f"{attempt['id']}, number {attempt['number']}, in {attempt['projectId']}",
+        "State": screen.state(attempt["status"]),
+        "Why": attempt["reason"] if attempt["reason"] != request.get("url") else "",
+        "Waits": attempt["waiting"] and attempt["waiting"]["what"],
+        "Retry of": attempt["retryOf"],
+        "Branch": attempt["branch"],
+        "Folder": snapshot.get("folder") if attempt["status"] != "completed" else "",
+        "Change": snapshot and screen.diffstat_line(snapshot["diffstat"]),
+        "Commit": attempt["commit"],
+        "Draft": request.get("url"),
+        "Review": attempt["reviewUrl"],
+        "Comment": attempt["commentError"],
+    }
+    screen.say("")
+    screen.console().print(screen.table(["", ""], (row for row in facts.items() if row[1])))
+    if attempt["steps"]:
+        screen.heading("Steps")
+    for step in attempt["steps"]:
+        _print_step(attempt, step)
+    if review := attempt["review"]:
+        screen.heading(f"Review of {review['head'][:12]}")
+        screen.indented(screen.text(review["summary"]))
+        for finding in review["findings"]:
+            place = ":".join(str(each) for each in (finding["path"], finding["line"]) if each)
+            screen.indented(screen.text(f"- {place + ': ' if place else ''}{finding['body']}"))
+    if attempt["status"] in ("awaiting_approval", *_RETRYABLE):
+        verb = "retry" if attempt["status"] in _RETRYABLE else "approve"
+        screen.say(f"\ntutti autopilot {verb} {attempt['id'][:8]}", style="cyan")
+
+
+def print_logs(logs: list[Json]) -> None:
+    for log in logs:
+        screen.heading(f"Step {log['step']}: {log['name']}")
+        if log["truncated"]:
+            rest = log["path"] or f"`tutti session logs {log['id'][:8]}`"
+            screen.say(f"This is only the end. For all of it, see {rest}", style="dim")
+        screen.say(log["text"].rstrip() or "(no output)")
+    if not logs:
+        screen.say("No agent or validation has run in it yet.")
+
+
+def _print_step(attempt: Json, step: Json) -> None:
+    ended = step["endedAtUnixMs"]
+    took = screen.duration((ended - step["startedAtUnixMs"]) / 1000) if ended else ""
+    screen.say(f"  {step['name']}  ", screen.state(step["status"]), screen.text(f"  {took}", "dim"))
+    for each in (each for each in attempt["invocations"] if each["step"] == step["number"]):
+        profile = each["effective"]
+        agent = " ".join(filter(None, (profile["agentTargetId"], profile["model"])))
+        usage = f", {screen.usage_line(each['usage'])}" if each["usage"] else ""
+        screen.say(f"    {agent}, session {each['id']}{usage}", style="dim")
+    for each in (each for each in attempt["validations"] if each["step"] == step["number"]):
+        for check in each["checks"]:
+            screen.say("    ", screen.check_line(check))
+
+
+def _gist(attempt: Json) -> str:
+    if attempt["status"] == "running":
+        return f"{attempt['step']} waits" if attempt["waiting"] else str(attempt["step"])
+    return str(attempt["reason"].partition("\n")[0])
