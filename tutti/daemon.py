@@ -48,6 +48,9 @@ from tutti.sessions.actor import Sessions
 from tutti.sessions.effects import SessionEffects
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.messages import ModeChanged, TurnSettled
+from tutti.solo.actor import SoloTasks
+from tutti.solo.agent_effects import TaskAgentEffects
+from tutti.solo.git_effects import TaskGitEffects
 from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database
 from tutti.storage.work import Performer, Report, Work, delivery
@@ -114,6 +117,7 @@ def _assemble(
     jobs, supervisor = Jobs(state.jobs, withheld=forge_tokens), Supervisor()
     workflows, executions = Workflows(db), Executions(db, config)
     projects = Projects(db, config)
+    solo = SoloTasks(db, config)
     return Services(
         state=state,
         config=config,
@@ -127,8 +131,9 @@ def _assemble(
         evidence=Index(db, config),
         projects=projects,
         tokens=tokens,
+        solo=solo,
         supervisor=supervisor,
-        recovery=Recovery(db, config, workflows, executions, projects, supervisor),
+        recovery=Recovery(db, config, workflows, executions, projects, solo, supervisor),
         shut_down=shut_down,
         known_forges=known_forges,
     )
@@ -142,6 +147,7 @@ def _performers(app: Services) -> list[Performer[Any]]:
         "source": app.executions,
         "run": app.executions,
         "reviewer": app.executions,
+        "solo": app.solo,
     }
 
     def tell_holder(fact: TurnSettled, _: Work) -> Report:
@@ -157,6 +163,8 @@ def _performers(app: Services) -> list[Performer[Any]]:
         *plans.performers(),
         *attempts.performers(),
         *TicketEffects(app.db, app.projects).performers(),
+        *TaskAgentEffects(app.db, app.solo, app.sessions, app.config).performers(),
+        *TaskGitEffects(app.db, app.solo, benches).performers(),
         # Facts that a lower layer records, and the higher one that receives each.
         Performer(TurnSettled, tell_holder),
         delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
@@ -214,7 +222,7 @@ def _stop(app: Services, workers: Workers) -> None:
     app.supervisor.stop()
     workers.stop()
     app.jobs.close()
-    for actors in (app.sessions, app.workflows, app.executions, app.projects):
+    for actors in app.actors:
         actors.stop()
     app.db.close()
 

@@ -31,6 +31,7 @@ _COMMANDS = {
     "serve": "daemon:serve",
     "session": "session:session",
     "status": "status:status",
+    "task": "task:task",
     "try": "trial:try_result",
     "up": "daemon:up",
 }
@@ -54,8 +55,9 @@ def tutti() -> None:
     """Have coding agents carry out a plan that you approved.
 
     \b
-    tutti demo                    see it work, with a scripted agent
-    tutti run "add CSV export"    plan, review and run, in this repository
+    tutti demo                                 see it work, with a scripted agent
+    tutti run "add CSV export"                 plan, review and run, in this repository
+    tutti task submit --prompt "fix the test"  one agent and no plan
     """
 
 

@@ -87,15 +87,19 @@ class Client:
             time.sleep(0.1)
 
     def workspace(self, folder: Path | None = None) -> str:
-        """The path of the workspace's routes. Its jobs use this command's `PATH` from now on."""
+        """The path of the workspace's routes."""
+        return f"/v1/workspaces/{self.workspace_id(folder)}"
+
+    def workspace_id(self, folder: Path | None = None) -> str:
+        """The workspace's jobs use this command's `PATH` from now on."""
         body = {
             "path": str(folder or project_folder()),
             "searchPath": search_path_without_virtualenv(),
         }
-        return f"/v1/workspaces/{self.post('/v1/workspaces', body)['workspace']['id']}"
+        return str(self.post("/v1/workspaces", body)["workspace"]["id"])
 
     def find(self, kind: str, prefix: str) -> tuple[str, str]:
-        """The workspace's path and the whole id of the one `issue` or `session` with a prefix."""
+        """The workspace's path and the whole id of the one thing of a kind with a prefix."""
         matches = self.get("/v1/lookup", kind=kind, prefix=prefix)["matches"]
         if len(matches) == 1:
             return f"/v1/workspaces/{matches[0]['workspaceId']}", matches[0]["id"]

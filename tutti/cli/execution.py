@@ -85,7 +85,10 @@ def diff(id: str, task: str | None, file: str | None, stat: bool) -> None:
     if stat and file:
         raise click.UsageError("Give --stat or --path, not both.")
     client, path = _locate(id)
-    found = client.get(f"{path}/diff", taskId=task, path=file)
+    show_diff(client.get(f"{path}/diff", taskId=task, path=file), stat)
+
+
+def show_diff(found: Json, stat: bool) -> None:
     if stat:
         summary = {name: found[name] for name in ("old", "new", "diffstat")}
         show(summary, lambda: _print_diffstat(found["diffstat"]))

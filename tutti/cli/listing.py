@@ -41,7 +41,8 @@ def read_pages(client: Client, path: str, key: str, most: int = 0, **query: Any)
         size = min(PAGE, most - len(items)) if most else PAGE
         page = client.get(path, cursor=cursor, limit=size, **query)
         items += page[key]
-        if not (cursor := page["nextCursor"]) or 0 < most <= len(items):
+        cursor = page.get("nextCursor") or page.get("next_cursor")
+        if not cursor or 0 < most <= len(items):
             return items
 
 

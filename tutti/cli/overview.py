@@ -162,7 +162,7 @@ def _evidence(run: Json) -> Iterator[Text]:
             "\n".join(summary[:DETAIL_LINES] + ["..."] * (len(summary) > DETAIL_LINES))
         )
     if run["errorMessage"]:
-        yield screen.text(_tail(run["errorMessage"]), "red")
+        yield screen.text(tail(run["errorMessage"]), "red")
     if stat := run["diffstat"]:
         changed = screen.diffstat_line(stat) if stat["filesChanged"] else "It changed nothing."
         yield screen.text(changed, "dim" if stat["filesChanged"] else "yellow")
@@ -177,10 +177,10 @@ def _evidence(run: Json) -> Iterator[Text]:
     for check in verification["checks"]:
         yield screen.check_line(check)
         if check["detail"]:
-            yield screen.text(_tail(check["detail"]), "dim")
+            yield screen.text(tail(check["detail"]), "dim")
         if check["baseDetail"]:
             yield screen.text("On the base:")
-            yield screen.text(_tail(check["baseDetail"]), "dim")
+            yield screen.text(tail(check["baseDetail"]), "dim")
 
 
 def _print_head(issue: Json, state: Text, facts: Iterable[Row]) -> None:
@@ -207,5 +207,5 @@ def _task_status(task: Json) -> Text:
     return screen.text(f"replaced by {successor}" if successor else "dropped", "dim")
 
 
-def _tail(text: str) -> str:
+def tail(text: str) -> str:
     return "\n".join(text.strip().splitlines()[-DETAIL_LINES:])

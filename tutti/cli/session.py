@@ -24,7 +24,7 @@ from tutti.cli.status import print_needs
 from tutti.cli.transcript import Transcript
 
 SUMMARY_LENGTH = 100
-_ROLES = {"source": "conversation", "run": "Run", "reviewer": "reviewer"}
+_ROLES = {"source": "conversation", "run": "Run", "reviewer": "reviewer", "solo": "task"}
 
 
 @click.group(cls=Group)
@@ -45,7 +45,7 @@ def _locate(id: str) -> tuple[Client, str]:
 
 
 @session.command("list")
-@click.option("--hidden", is_flag=True, help="Also the sessions of Runs and reviewers.")
+@click.option("--hidden", is_flag=True, help="Also those of Runs, reviewers and tasks.")
 @limit_option
 @everywhere_option
 def list_sessions(hidden: bool, limit: int, everywhere: bool) -> None:
@@ -86,27 +86,21 @@ def show_session(id: str) -> None:
 def logs(id: str, follow: bool) -> None:
     """Print its transcript."""
     client, path = _locate(id)
-    transcript, told = Transcript(client, path, brief=False), set()
+    transcript = Transcript(client, path, brief=False)
+    told: set[str] = set()
     while True:
         # Read before the messages, so that the last ones are not missed.
         turn = _session(client, path)["activeTurn"]
         if not wants_json():
             transcript.catch_up()
         if turn and turn["phase"] == "waiting" and not wants_json():
-            needs = [
-                item
-                for item in client.get("/v1/inbox")["items"]
-                if item["sessionId"] == turn["agentSessionId"] and item["command"] not in told
-            ]
-            transcript.end_line()
-            print_needs(needs)
-            told |= {item["command"] for item in needs}
+            print_new_needs(client, turn["agentSessionId"], told, transcript)
         if not (follow and turn):
             break
         time.sleep(POLL_SECONDS)
     transcript.end_line()
     if wants_json():
-        show({"messages": _messages(client, path)})
+        show({"messages": all_messages(client, path)})
 
 
 @session.command()
@@ -181,6 +175,18 @@ def mode(id: str, switch: str) -> None:
     show(reply, f"Tutti Mode {'is now' if reply['changed'] else 'was already'} {switch}.")
 
 
+def print_new_needs(
+    client: Client, session_id: str, told: set[str], transcript: Transcript | None = None
+) -> None:
+    """What the session's turn waits for from the user, unless `told` has it already."""
+    items = client.get("/v1/inbox")["items"]
+    needs = [i for i in items if i["sessionId"] == session_id and i["command"] not in told]
+    if needs and transcript:
+        transcript.end_line()
+    print_needs(needs)
+    told |= {item["command"] for item in needs}
+
+
 def _session(client: Client, path: str) -> Json:
     found: Json = client.get(path, limit=1)["session"]
     return found
@@ -190,7 +196,7 @@ def _turns(client: Client, path: str) -> list[Json]:
     return sorted(read_pages(client, path, "turns"), key=lambda turn: turn["createdAtUnixMs"])
 
 
-def _messages(client: Client, path: str) -> list[Json]:
+def all_messages(client: Client, path: str) -> list[Json]:
     messages: list[Json] = []
     while True:
         page = client.get(f"{path}/messages", after=messages[-1]["sequence"] if messages else 0)

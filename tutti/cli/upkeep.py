@@ -110,4 +110,9 @@ def restore(file: Path) -> None:
             f"Stopped autopilot projects: {', '.join(stopped.stopped_projects)}. "
             "`tutti autopilot run` starts them again."
         )
+    if stopped.lost_tasks:
+        lines.append(
+            f"Tasks that were unfinished, and are now lost: {', '.join(stopped.lost_tasks)}. "
+            "`tutti task status ID` says where their work is."
+        )
     show({"stateDir": str(state.root), **stopped.model_dump()}, "\n".join(lines))

@@ -39,6 +39,7 @@ class Limits(Closed):
     runs_per_workspace: PositiveInt = 4
     reworks_per_task: int = Field(default=3, ge=0)
     added_tasks: int = Field(default=10, ge=0)
+    follow_ups: int = Field(default=10, ge=0)
 
 
 class Timers(Closed):

@@ -6,6 +6,7 @@ Reason = Literal[
     # Any request
     "malformed_request",
     "request_too_large",
+    "unsupported_media_type",
     "unauthorized",
     "forbidden",
     "not_found",
@@ -63,6 +64,12 @@ Reason = Literal[
     "unknown_forge",
     # Autopilot
     "autopilot_conflict",
+    # Solo tasks
+    "TASK_NOT_FOUND",
+    "TASK_REVISION_CONFLICT",
+    "TASK_BUSY",
+    "TASK_CLOSED",
+    "FOLLOWUP_LIMIT",
 ]
 
 

@@ -1,10 +1,12 @@
 """What an execution has produced, read from Git."""
 
+from typing import Self
+
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
 from tutti.executions.model import Audit
 from tutti.executions.state import Execution
-from tutti.git import Diffstat, Patch
+from tutti.git import Diffstat, Patch, Repository
 from tutti.git.diffs import PATCH_LIMIT
 from tutti.sessions.model import Spending
 from tutti.sessions.store import TURNS
@@ -34,6 +36,13 @@ class Diff(Patch):
     old: str
     new: str
     diffstat: Diffstat
+
+    @classmethod
+    def between(
+        cls, repository: Repository, old: str, new: str, paths: list[str], limit: int = PATCH_LIMIT
+    ) -> Self:
+        patch = repository.patch(old, new, paths, limit)
+        return cls(**dict(patch), old=old, new=new, diffstat=repository.diffstat(old, new))
 
 
 def result(execution: Execution, usage: Spending | None) -> Result:
@@ -69,10 +78,7 @@ def total_usage(reader: Reader, execution: Execution) -> Spending | None:
 def diff(
     execution: Execution, task_id: str | None, paths: list[str], limit: int = PATCH_LIMIT
 ) -> Diff:
-    old, new = commits(execution, task_id)
-    repository = repository_of(execution.issue)
-    patch = repository.patch(old, new, paths, limit)
-    return Diff(**dict(patch), old=old, new=new, diffstat=repository.diffstat(old, new))
+    return Diff.between(repository_of(execution.issue), *commits(execution, task_id), paths, limit)
 
 
 def commits(execution: Execution, task_id: str | None) -> tuple[str, str]:

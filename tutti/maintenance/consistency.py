@@ -8,6 +8,7 @@ from tutti.executions.state import Execution
 from tutti.plans.model import Plan
 from tutti.sessions.messages import RetryProvider, RunJob, TurnSettled
 from tutti.sessions.store import OPEN, SESSIONS, open_turns
+from tutti.solo.store import SOLO_TASKS
 from tutti.storage import outbox
 from tutti.storage.database import Reader
 
@@ -31,6 +32,8 @@ def hold_violations(
 ) -> Iterator[str]:
     wanted = {(id, each.issue.issue_id) for each in executions for id in each.held_sessions}
     wanted |= wanted_holds(reader)
+    for task in SOLO_TASKS.select(reader):
+        wanted |= {(id, task.task_id) for id in task.held_sessions}
     made = {each.issue.issue_id for each in executions}
     for plan in plans:
         under_way = plan.materialization and plan.materialization.status in ("pending", "running")

@@ -27,9 +27,12 @@ from tutti.maintenance.inspection import damage, read_only
 from tutti.plans import files
 from tutti.plans.actor import PLANS
 from tutti.plans.model import Plan
+from tutti.solo import attention
+from tutti.solo.model import SoloTask
+from tutti.solo.store import SOLO_TASKS
 from tutti.storage import outbox
 from tutti.storage.database import Reader, pending_migrations
-from tutti.worktrees.model import repository_of
+from tutti.worktrees.model import Site, repository_of
 
 _RESTORE = "Move the state folder aside, and run `tutti restore` with a backup."
 
@@ -131,6 +134,8 @@ def _records(reader: Reader, state: StateDir, config: Config) -> Iterator[Findin
     yield from _verdict("Executions", _executions(executions), f"Consistent ({len(executions)}).")
     if attempts := reader.value("select count(*) from attempts"):
         yield from _verdict("Attempts", upkeep.violations(reader), f"Consistent ({attempts}).")
+    tasks = SOLO_TASKS.select(reader)
+    yield from _verdict("Tasks", _tasks(reader, tasks), f"Consistent ({len(tasks)}).")
     yield from _verdict(
         "Sessions",
         [
@@ -160,12 +165,24 @@ def _executions(executions: list[Execution]) -> Iterator[str]:
         issue = execution.issue
         found = [*invariants.violations(execution), *consistency.run_violations(execution)]
         if issue.open and issue.head_commit:
-            try:
-                if not repository_of(issue).resolve(issue.head_commit):
-                    found.append(f"Its head, {issue.head_commit}, is not in the repository.")
-            except GitError as error:
-                found.append(str(error))
+            found += _missing_head(issue, issue.head_commit)
         yield from (f"{issue.short_id}: {each}" for each in found)
+
+
+def _tasks(reader: Reader, tasks: list[SoloTask]) -> Iterator[str]:
+    for task in tasks:
+        found = list(attention.violations(reader, task))
+        if not task.finished:
+            found += _missing_head(task, task.head_commit or task.base)
+        yield from (f"{task.short_id}: {each}" for each in found)
+
+
+def _missing_head(site: Site, head: str) -> Iterator[str]:
+    try:
+        if not repository_of(site).resolve(head):
+            yield f"Its head, {head}, is not in the repository."
+    except GitError as error:
+        yield str(error)
 
 
 def _verdict(area: str, problems: Iterable[str], otherwise: str) -> list[Finding]:

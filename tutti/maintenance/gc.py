@@ -14,10 +14,12 @@ from tutti.executions.store import ISSUES, UNFINISHED
 from tutti.git import GitError
 from tutti.jobs.host import Jobs
 from tutti.sessions.store import OPEN, SESSIONS, TURNS
+from tutti.solo.store import SOLO_TASKS
+from tutti.solo.store import UNFINISHED as UNFINISHED_TASKS
 from tutti.storage.database import Database
 from tutti.worktrees.bench import worktrees_of
 from tutti.worktrees.cleanup import remove_worktree, remove_worktrees, worktrees_in
-from tutti.worktrees.model import repository_of
+from tutti.worktrees.model import Site, repository_of
 
 JOURNAL_DAYS = 7
 
@@ -35,6 +37,9 @@ class Collector:
     def collect(self) -> None:
         with self.db.read() as reader:
             finished = ISSUES.select(reader, f"not {UNFINISHED}")
+            tasks = SOLO_TASKS.select(reader, f"not {UNFINISHED_TASKS}")
+        for task in tasks:
+            self._remove_worktrees(task)
         for issue in finished:
             self._remove_worktrees(issue)
             if issue.head_commit and Path(issue.workspace_path).is_dir():
@@ -45,16 +50,16 @@ class Collector:
         with self._or_keep("some old journals"):
             self._remove_journals()
 
-    def _remove_worktrees(self, issue: Issue) -> None:
-        folder = worktrees_of(self.state, issue.key)
+    def _remove_worktrees(self, site: Site) -> None:
+        folder = worktrees_of(self.state, site.key)
         for path in worktrees_in(folder):
-            if not self._at_rest(issue):
+            if isinstance(site, Issue) and not self._at_rest(site):
                 return
             with self._or_keep(str(path)):
-                repository = repository_of(issue)
-                ref = None if self.dry_run else remove_worktree(repository, issue.key, path)
+                repository = repository_of(site)
+                ref = None if self.dry_run else remove_worktree(repository, site.key, path)
                 saved = f"; its files are in {ref}" if ref else ""
-                self.actions.append(f"remove the worktree {issue.short_id}/{path.name}{saved}")
+                self.actions.append(f"remove the worktree {site.short_id}/{path.name}{saved}")
         if not self.dry_run:
             with suppress(OSError):
                 folder.rmdir()

@@ -13,11 +13,13 @@ from tutti.executions.waiting import turn_waits, waits
 from tutti.plans.actor import PLANS
 from tutti.sessions.model import OpenQuestion, Phase
 from tutti.sessions.store import OPEN, SESSIONS, TURNS
+from tutti.solo import store as solo
+from tutti.solo.attention import need_of
 from tutti.storage.database import Reader
 
 
 class InboxItem(Model):
-    kind: Literal["plan", "question", "login", "execution", "autopilot"]
+    kind: Literal["plan", "question", "login", "execution", "task", "autopilot"]
     workspace_id: str
     title: str
     what: str
@@ -26,6 +28,7 @@ class InboxItem(Model):
     session_id: str | None = None
     issue_id: str | None = None
     attempt_id: str | None = None
+    solo_task_id: str | None = None
     question: OpenQuestion | None = None
 
 
@@ -46,6 +49,7 @@ def inbox(reader: Reader, config: Config) -> list[InboxItem]:
         *from_turns,
         *_from_plans(reader),
         *_from_autopilot(reader),
+        *_from_tasks(reader),
         *(i for i in _from_executions(reader, config) if i.command not in told),
     ]
     return sorted(items, key=lambda item: item.since_unix_ms)
@@ -66,6 +70,7 @@ def running_turns(reader: Reader) -> list[RunningTurn]:
 def _from_turns(reader: Reader) -> Iterator[InboxItem]:
     for turn in TURNS.select(reader, f"{OPEN} and phase = 'waiting'"):
         session = SESSIONS.require(reader, turn.agent_session_id)
+        task = solo.of_session(reader, session.id)
         for wait, question in zip_longest(
             turn_waits(turn, session.agent_target_id), turn.questions
         ):
@@ -77,6 +82,7 @@ def _from_turns(reader: Reader) -> Iterator[InboxItem]:
                     title=session.title,
                     session_id=session.id,
                     issue_id=session.issue_id,
+                    solo_task_id=task.task_id if task else None,
                     question=question,
                 )
 
@@ -114,6 +120,19 @@ def _from_plans(reader: Reader) -> Iterator[InboxItem]:
             else f"tutti attach {shlex.quote(workflow.source_session_id)}",
             session_id=workflow.source_session_id,
         )
+
+
+def _from_tasks(reader: Reader) -> Iterator[InboxItem]:
+    for task in solo.SOLO_TASKS.select(reader, solo.UNFINISHED):
+        if need := need_of(task):
+            yield InboxItem(
+                **need._asdict(),
+                kind="task",
+                workspace_id=task.workspace_id,
+                title=task.title,
+                since_unix_ms=task.updated_at_unix_ms,
+                solo_task_id=task.task_id,
+            )
 
 
 def _from_executions(reader: Reader, config: Config) -> Iterator[InboxItem]:

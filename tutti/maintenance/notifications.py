@@ -19,6 +19,8 @@ from tutti.core.model import Model
 from tutti.executions.promises import WorkEnded
 from tutti.executions.store import ISSUES
 from tutti.maintenance.inbox import InboxItem, inbox
+from tutti.solo.messages import ClosedItself
+from tutti.solo.store import SOLO_TASKS
 from tutti.storage import outbox
 from tutti.storage.database import Database, Reader, Transaction
 from tutti.storage.work import Performer, Work
@@ -41,6 +43,7 @@ class Notice(Model):
     session_id: str | None
     issue_id: str | None
     attempt_id: str | None = None
+    solo_task_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Notifier:
         return [
             Performer(WorkEnded, self._work_ended),
             Performer(AttemptEnded, self._attempt_ended),
+            Performer(ClosedItself, self._task_closed),
             Performer(ShowOnDesktop, self._show, "network"),
             Performer(CallWebhook, self._call, "network", attempts=WEBHOOK_ATTEMPTS),
         ]
@@ -147,6 +151,22 @@ class Notifier:
         )
         self._promise([notice])
 
+    def _task_closed(self, fact: ClosedItself, work: Work) -> None:
+        with self._db.read() as reader:
+            task = SOLO_TASKS.require(reader, fact.task_id)
+        notice = Notice(
+            id=derived_id(fact.id),
+            event="work_ended",
+            title=task.title,
+            text=f"Done. The result is on {task.branch}.",
+            command=f"tutti task result {task.short_id}",
+            workspace_id=task.workspace_id,
+            session_id=None,
+            issue_id=None,
+            solo_task_id=task.task_id,
+        )
+        self._promise([notice])
+
     def _show(self, effect: ShowOnDesktop, work: Work) -> None:
         # Without a desktop session there is nobody to tell, so a failure is no fault.
         with suppress(subprocess.TimeoutExpired):
@@ -173,6 +193,9 @@ def _needs_user(item: InboxItem) -> Notice:
 
 
 def _own_doing(reader: Reader, item: InboxItem) -> bool:
+    if item.kind == "task":
+        task = SOLO_TASKS.require(reader, item.solo_task_id or "")
+        return task.outcome == "cancelled" and not task.close_intent
     issue = ISSUES.get(reader, item.issue_id or "") if item.kind == "execution" else None
     return bool(issue and issue.pause and issue.pause.by == "user")
 

@@ -16,6 +16,11 @@ from tutti.executions.commands import Reconcile
 from tutti.executions.store import ISSUES, UNFINISHED
 from tutti.plans.actor import PLANS, Workflows
 from tutti.plans.messages import RetryMaterialization
+from tutti.solo.actor import SoloTasks
+from tutti.solo.messages import Close
+from tutti.solo.rounds import slot_of
+from tutti.solo.store import SOLO_TASKS
+from tutti.solo.store import UNFINISHED as UNFINISHED_TASKS
 from tutti.storage import outbox
 from tutti.storage.database import Database, Reader
 
@@ -31,6 +36,7 @@ class Recovery:
     workflows: Workflows
     executions: Executions
     projects: Projects
+    solo: SoloTasks
     supervisor: Supervisor
 
     def take_over(self) -> None:
@@ -43,13 +49,13 @@ class Recovery:
         self._carry_out(self._failures)
         while not stopping.wait(self.config.current.timers.recovery_scan_seconds):
             self.config.refresh()
-            self._carry_out(self._open_executions)
+            self._carry_out(self._open_work)
 
     def retry_failures(self, dry_run: bool) -> list[str]:
         if dry_run:
             with self.db.read() as reader:
                 return [what for what, _ in self._failures(reader, everything=True)]
-        self._carry_out(self._open_executions)
+        self._carry_out(self._open_work)
         return self._carry_out(partial(self._failures, everything=True))
 
     def _carry_out(self, scan: Callable[[Reader], Iterator[Repair]]) -> list[str]:
@@ -66,9 +72,13 @@ class Recovery:
                 done.append(f"{what}: failed with {error}")
         return done
 
-    def _open_executions(self, reader: Reader) -> Iterator[Repair]:
+    def _open_work(self, reader: Reader) -> Iterator[Repair]:
         for id in reader.column(f"select id from issues where {UNFINISHED}"):
             yield f"reconcile {id}", partial(self.executions.ask, id, Reconcile())
+        # Nothing else tells a queued task that the limit was raised.
+        for task in SOLO_TASKS.select(reader, f"{UNFINISHED_TASKS} and state = 'queued'"):
+            slot = slot_of(task, task.latest)
+            yield f"start task {task.short_id}", partial(self.solo.ask, task.task_id, slot)
 
     def _failures(self, reader: Reader, everything: bool = False) -> Iterator[Repair]:
         for child in self.supervisor.statuses():
@@ -83,6 +93,9 @@ class Recovery:
                 yield f"create the Issue of plan {plan.revisions[-1].title!r}", retry
         for id in upkeep.hindered(reader) if everything else ():
             yield f"try the forge of project {id} again", partial(self.projects.ask, id, TryNow())
+        for task in SOLO_TASKS.select(reader, UNFINISHED_TASKS):
+            if task.close_intent and task.close_intent.error:
+                yield f"close task {task.short_id}", partial(self.solo.ask, task.task_id, Close())
         # A finished execution's branch may lag too, but finding those costs a scan of history.
         lagging = " or json_extract(body, '$.branchNote') is not null" if everything else ""
         for issue in ISSUES.select(reader, UNFINISHED + lagging):

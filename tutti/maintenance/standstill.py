@@ -29,6 +29,8 @@ from tutti.sessions import store as sessions
 from tutti.sessions import turns
 from tutti.sessions.actor import Sessions
 from tutti.sessions.messages import PostLetter, RetryProvider, RunJob
+from tutti.solo import store as solo
+from tutti.solo.rules import lose
 from tutti.storage import outbox
 from tutti.storage.database import Database, Transaction
 from tutti.storage.work import Work
@@ -48,6 +50,7 @@ class Standstill(Model):
     interrupted_turns: int
     paused_executions: list[str]
     stopped_projects: list[str]
+    lost_tasks: list[str]
 
 
 def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) -> Standstill:
@@ -64,6 +67,7 @@ def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) 
             change = Change(tx.now)
             stopped = upkeep.bring_to_a_standstill(tx, config.current, change)
             change.canceled += [e.id for e in outbox.open_effects(tx) if e.kind in _WITHDRAWN]
+            lost = _lose_tasks(tx, change)
             interrupted, paused = _interrupt_turns(tx, change), []
             for issue in issues.ISSUES.select(tx):
                 execution = issues.load(tx, issue, config.current)
@@ -73,7 +77,10 @@ def bring_to_a_standstill(draft: StateDir, original: StateDir, final: StateDir) 
             _leave_worktrees(tx, original, final)
             outbox.apply(tx, change)
     return Standstill(
-        interrupted_turns=interrupted, paused_executions=paused, stopped_projects=stopped
+        interrupted_turns=interrupted,
+        paused_executions=paused,
+        stopped_projects=stopped,
+        lost_tasks=lost,
     )
 
 
@@ -96,6 +103,17 @@ def _carry_out_decisions(plans: PlanEffects) -> None:
         with suppress(Refusal):
             if report := performers[lease.kind].perform(lease.effect(), work):
                 work.report(report, final=True)
+
+
+def _lose_tasks(tx: Transaction, change: Change) -> list[str]:
+    """A task's branch is checked out in the original's worktree, so it cannot go on here."""
+    tasks = solo.SOLO_TASKS.select(tx, solo.UNFINISHED)
+    for task in tasks:
+        files = f" Any later files are in {task.directory}." if task.directory else ""
+        change.canceled += [effect.id for effect in outbox.open_effects(tx, task.task_id)]
+        lose(task, f"It was unfinished when the backup was made.{files}", change)
+        solo.save(tx, task)
+    return [task.short_id for task in tasks]
 
 
 def _interrupt_turns(tx: Transaction, change: Change) -> int:

@@ -22,6 +22,7 @@ from tutti.server.routes import (
     issues,
     mcp,
     sessions,
+    tasks,
     workflows,
 )
 from tutti.server.routing import Route, Routes
@@ -48,6 +49,7 @@ def all_routes() -> list[Route]:
         workflows,
         executions,
         issues,
+        tasks,
         changes,
         agents,
         evidence,

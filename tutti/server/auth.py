@@ -46,6 +46,17 @@ def require_local(request: HTTPServerRequest, environment: JobEnvironment) -> No
         raise Refusal("forbidden", "Pages from other origins may not call the daemon.")
 
 
+def require_marked(request: HTTPServerRequest, marker: str) -> None:
+    """What a form or a link cannot send."""
+    headers = request.headers
+    if headers.get("Origin") != (origin := f"http://{request.host.lower()}"):
+        raise Refusal("forbidden", f"Send `Origin: {origin}`.")
+    if headers.get(marker) != "1":
+        raise Refusal("forbidden", f"Send `{marker}: 1`.")
+    if headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
+        raise Refusal("unsupported_media_type", "Send `Content-Type: application/json`.")
+
+
 def bearer(request: HTTPServerRequest) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""

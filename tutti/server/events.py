@@ -25,6 +25,7 @@ TOPICS = (
     "workspace.session.updated",
     "workspace.evidence.updated",
     "workspace.autopilot.updated",
+    "workspace.task.updated",
 )
 CATALOG_REVISION = "1"
 BACKLOG_LIMIT = 1000

@@ -14,11 +14,9 @@ from tutti.core.errors import Refusal
 from tutti.core.validation import parse
 from tutti.server import auth
 from tutti.server.errors import to_http
-from tutti.server.routing import Route
+from tutti.server.routing import BODY_LIMIT, Route
 from tutti.server.services import Services
 from tutti.sessions import workspaces
-
-BODY_LIMIT = 2 * 1024**2
 
 
 @dataclass(frozen=True)
@@ -78,6 +76,8 @@ class RouteHandler(Guarded):
             raise web.HTTPError(405)
         if route.access == "operator":
             auth.require_operator(self._caller)
+        if route.marker:
+            auth.require_marked(self.request, route.marker)
         self._route = route
 
     def data_received(self, chunk: bytes) -> None:
@@ -91,8 +91,9 @@ class RouteHandler(Guarded):
         super().write_error(status_code, **kwargs)
 
     async def get(self, **path: str) -> None:
-        if len(self._body) > BODY_LIMIT:
-            raise Refusal("request_too_large", "A request body may be at most 2 MiB.")
+        if len(self._body) > (limit := self._route.body_limit):
+            size = "2 MiB" if limit == BODY_LIMIT else f"{limit} bytes here"
+            raise Refusal("request_too_large", f"A request body may be at most {size}.")
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
         reply = await asyncio.wrap_future(self._pool.submit(self._call, path, query))
         self.set_status(202 if reply is None else self._route.status)

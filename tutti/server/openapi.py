@@ -71,7 +71,9 @@ def _alternatives(shape: Any) -> tuple[Any, ...]:
 
 def _parameters(route: Route) -> list[Json]:
     query = route.shapes["query"].json_schema() if "query" in route.shapes else {}
+    marker = {"name": route.marker, "in": "header", "required": True, "schema": {"const": "1"}}
     return [
+        *([marker] if route.marker else []),
         *(
             {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
             for name in route.path_names

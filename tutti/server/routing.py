@@ -17,6 +17,7 @@ from tutti.core.errors import Reason
 from tutti.core.model import Model
 
 WORKSPACE = "/v1/workspaces/{workspaceID}"
+BODY_LIMIT = 2 * 1024**2
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Access = Literal["anyone", "link", "agent", "operator"]
@@ -46,6 +47,9 @@ class Route:
     access: Access
     invalid: Reason
     """The reason with which a body of the wrong shape is refused."""
+    body_limit: int
+    marker: str
+    """If set, a header that must be 1, along with the daemon's own `Origin` and a JSON type."""
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -83,10 +87,21 @@ class Routes:
         status: int = 200,
         access: Access = "operator",
         invalid: Reason = "malformed_request",
+        body_limit: int = BODY_LIMIT,
+        marker: str = "",
     ) -> Callable[[Function], Function]:
         def declare(function: Function) -> Function:
             self.declared.append(
-                Route(method, self.prefix + path, function, status, access, invalid)
+                Route(
+                    method,
+                    self.prefix + path,
+                    function,
+                    status,
+                    access,
+                    invalid,
+                    body_limit,
+                    marker,
+                )
             )
             return function
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from actors import Message, Supervisor
 from actors.messages import Reply
@@ -25,6 +26,8 @@ from tutti.server.auth import SignInCodes
 from tutti.sessions.actor import Sessions
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.workspaces import Workspace
+from tutti.solo.actor import SoloTasks
+from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database, Reader
 
 PUBLICATION_SECONDS = 10
@@ -44,11 +47,16 @@ class Services:
     evidence: Index
     projects: Projects
     tokens: Tokens
+    solo: SoloTasks
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
     known_forges: Callable[[], list[Hosting]]
     sign_in_codes: SignInCodes = field(default_factory=SignInCodes, kw_only=True)
+
+    @property
+    def actors(self) -> list[Aggregates[Any]]:
+        return [self.sessions, self.workflows, self.executions, self.projects, self.solo]
 
     @property
     def plans(self) -> PlanService:

@@ -51,8 +51,9 @@ def submit(conversation: Conversation, command: Submit, change: Change) -> Submi
         letter = turns.post(conversation, turn, command.text, None, change)
         turn.untaken_guidance.append(letter)
     else:
-        turn = turns.queue(conversation, command.submit_id, command.text, command.origin, change)
-        turn.owes = command.owes
+        if conversation.session.role == "solo" and not command.new_turn_id:
+            raise Refusal("forbidden", "This session belongs to a task. Use `tutti task say`.")
+        turn = turns.queue(conversation, command, change)
     turns.say(conversation, turn, command.origin, command.text, change, key=command.submit_id)
     return Submitted(turn_id=turn.turn_id)
 

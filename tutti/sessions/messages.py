@@ -62,6 +62,8 @@ class Submit(Request[Submitted]):
     turn_id: str | None = None
     owes: Shape | None = None
     """The turn is told this shape, and reminded once if it ends without such a report."""
+    new_turn_id: str | None = None
+    """For a sender that must name the turn before it exists."""
 
     def identity(self) -> Identity:
         return Identity(self.session_id, "submit", self.submit_id, [self.text, self.guidance])

@@ -12,6 +12,7 @@ from tutti.sessions.messages import (
     PostLetter,
     RetryProvider,
     RunJob,
+    Submit,
     TurnSettled,
 )
 from tutti.sessions.model import (
@@ -19,7 +20,6 @@ from tutti.sessions.model import (
     ChatMessage,
     Conversation,
     OpenQuestion,
-    Origin,
     ProviderWait,
     Spending,
     TurnOutcome,
@@ -36,16 +36,16 @@ def receptive(session_id: str) -> str:
     return f"idle:{session_id}"
 
 
-def queue(
-    conversation: Conversation, submit_id: str, text: str, origin: Origin, change: Change
-) -> TurnRecord:
+def queue(conversation: Conversation, command: Submit, change: Change) -> TurnRecord:
     session = conversation.session
     turn = TurnRecord(
-        turn_id=derived_id("turn", session.id, submit_id, change.now),
+        turn_id=command.new_turn_id
+        or derived_id("turn", session.id, command.submit_id, change.now),
         agent_session_id=session.id,
-        client_submit_id=submit_id,
-        origin=origin,
-        prompt=text,
+        client_submit_id=command.submit_id,
+        origin=command.origin,
+        prompt=command.text,
+        owes=command.owes,
         snapshot=session.mode,
     )
     conversation.turns.append(turn)
@@ -220,7 +220,10 @@ def _pass_on_guidance(conversation: Conversation, turn: TurnRecord, change: Chan
     text = "\n\n".join(letter.text for letter in turn.untaken_guidance)
     turn.untaken_guidance = []
     if conversation.session.role == "source" and turn.outcome != "canceled":
-        queue(conversation, f"guidance:{turn.turn_id}", text, "user", change)
+        id = f"guidance:{turn.turn_id}"
+        queue(
+            conversation, Submit(session_id=turn.agent_session_id, submit_id=id, text=text), change
+        )
     else:
         notice = "The turn ended before the agent read the last guidance."
         say(conversation, turn, "tutti", notice, change, key="unread", kind="notice")

@@ -174,3 +174,17 @@ def autopilot(db: sqlite_utils.Database) -> None:
         )
         """,
     )
+
+
+@migrations()
+def solo_tasks(db: sqlite_utils.Database) -> None:
+    _documents(db, "solo_tasks", workspace_id="workspaceId", session_id="sessionId", state="state")
+    _run(
+        db,
+        """
+        create index solo_tasks_workspace on solo_tasks (workspace_id);
+        create index solo_tasks_session on solo_tasks (session_id);
+        create index solo_tasks_unfinished on solo_tasks (workspace_id)
+            where state in ('queued', 'active', 'open')
+        """,
+    )

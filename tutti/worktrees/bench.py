@@ -65,11 +65,12 @@ class Bench:
         if self.site.footing.project.setup:
             worktree.note_setup()
 
-    def set_up(self, worktree: Worktree, commit: str) -> None:
+    def set_up(self, worktree: Worktree, subject: str) -> None:
+        """Once for each `subject`, which is usually the commit."""
         # A worktree that had to be made again has a new `.git` file, and needs its setup again.
         made_at = (worktree.path / ".git").stat().st_mtime_ns
         for index, command in enumerate(self.site.footing.project.setup):
-            scope = derived_id("setup", worktree.path.name, made_at, commit, index)
+            scope = derived_id("setup", worktree.path.name, made_at, subject, index)
             result = self._run(command, scope, worktree.folder)
             if result.status != "pass":
                 raise SetupFailed(f"Setup failed: `{result.command}`\n{result.detail}")
@@ -80,15 +81,19 @@ class Bench:
         commit = worktree.save(message, self.site.ref(ref))
         return Saved(commit, repository_of(self.site).diffstat(since, commit), error)
 
-    def check_commit(self, worktree: Worktree, commit: str) -> list[CheckResult]:
-        """Every check, in a worktree that is kept for checks, so that no agent's files count."""
+    def check_commit(self, worktree: Worktree, commit: str, again: int = 0) -> list[CheckResult]:
+        """Every check, in a worktree that is kept for checks, so that no agent's files count.
+
+        With a higher `again`, the jobs that have already run on this commit are run anew.
+        """
+        subject = f"{commit}:{again}" if again else commit
         try:
             worktree.create(commit, None, self.site.footing.project.copy_patterns)
             worktree.checkout(commit)
-            self.set_up(worktree, commit)
+            self.set_up(worktree, subject)
         except SetupFailed as failure:
             return could_not_check(self.site, str(failure), final=True)
-        return self.check(worktree.folder, commit, final=True)
+        return self.check(worktree.folder, subject, final=True)
 
     def check(self, folder: Path, subject: str, *, final: bool) -> list[CheckResult]:
         """`subject` names what is in the folder: a commit, if there is a repository."""

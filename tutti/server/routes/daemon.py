@@ -21,6 +21,8 @@ from tutti.server.services import Services
 from tutti.sessions import store as sessions
 from tutti.sessions import workspaces
 from tutti.sessions.messages import CancelTurn, RunJob
+from tutti.solo import store as solo
+from tutti.solo.messages import Cancel, CheckTask, PrepareTask
 from tutti.storage import outbox
 from tutti.storage.database import Reader
 
@@ -28,7 +30,7 @@ route = Routes("/v1")
 
 LISTED = 200
 CANCEL_SECONDS = 30
-_RUN_COMMANDS = (PrepareRun.kind, Verify.kind, RunWorkflow.kind)
+_RUN_COMMANDS = (PrepareRun.kind, Verify.kind, RunWorkflow.kind, PrepareTask.kind, CheckTask.kind)
 
 
 class Health(Model):
@@ -69,8 +71,15 @@ def list_workspaces(app: Services, query: Paged) -> WorkspacePage:
     return WorkspacePage(workspaces=page.items, **more(page.next_cursor))
 
 
+_LOOKUPS = {
+    "issue": ("issues", ["id", "key"]),
+    "session": ("sessions", ["id"]),
+    "task": ("solo_tasks", ["id"]),
+}
+
+
 class LookupQuery(Model):
-    kind: Literal["issue", "session"]
+    kind: Literal["issue", "session", "task"]
     prefix: str = Field(min_length=1)
 
 
@@ -87,7 +96,7 @@ class Matches(Model):
 @route("GET", "/lookup")
 def look_up(app: Services, query: LookupQuery) -> Matches:
     """What an id's prefix may stand for, in any workspace. A whole id matches only itself."""
-    table, columns = ("issues", ("id", "key")) if query.kind == "issue" else ("sessions", ("id",))
+    table, columns = _LOOKUPS[query.kind]
     prefix = (
         query.prefix.removeprefix("tutti-execution:") if query.kind == "issue" else query.prefix
     )
@@ -160,7 +169,7 @@ def get_status(app: Services) -> Status:
             state_dir=str(app.state.root),
             problems=[each for each in (app.config.problem, storage) if each],
             supervisors=app.supervisor.statuses(),
-            actors=len(app.sessions) + len(app.workflows) + len(app.executions) + len(app.projects),
+            actors=sum(map(len, app.actors)),
             outbox=Backlog(
                 due=due,
                 running=len(running),
@@ -228,6 +237,10 @@ def shut_down(app: Services, body: Shutdown) -> Stopping:
             app.projects.ask(project.id, Withdraw())
         for issue in unfinished:
             app.executions.ask(issue.issue_id, commands.Halt())
+        with app.db.read() as reader:
+            tasks = solo.SOLO_TASKS.select(reader, solo.UNFINISHED)
+        for task in reversed(tasks):
+            app.solo.ask(task.task_id, Cancel())
         with app.db.read() as reader:
             turns = sessions.TURNS.select(reader, sessions.OPEN)
         for turn in reversed(turns):

@@ -10,6 +10,7 @@ from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
 from tutti.sessions import deletion, store
 from tutti.sessions.workspaces import Workspace
+from tutti.solo.store import SOLO_TASKS
 
 route = Routes(f"{WORKSPACE}/agent-sessions")
 
@@ -77,7 +78,9 @@ def _delete(app: Services, workspace: Workspace, session_ids: list[str] | None) 
 
 def _protected(app: Services, workspace: Workspace, held: deletion.Held) -> Refusal:
     with app.db.read() as reader:
-        issues = {id: ISSUES.get(reader, id) for id in held.sessions_by_holder}
+        tasks = [id for id in held.sessions_by_holder if SOLO_TASKS.get(reader, id)]
+        issues = {id: ISSUES.get(reader, id) for id in held.sessions_by_holder if id not in tasks}
+    ways = ["`tutti execution archive ID`"] * bool(issues) + ["`tutti task close ID`"] * bool(tasks)
     protected = [
         {
             "issueId": id,
@@ -90,8 +93,9 @@ def _protected(app: Services, workspace: Workspace, held: deletion.Held) -> Refu
     ]
     return Refusal(
         "tutti_execution_active",
-        f"Nothing was deleted, because unfinished work needs these sessions: {', '.join(issues)}. "
-        "Let it finish, or end it with `tutti execution archive ID`.",
+        "Nothing was deleted, because unfinished work needs these sessions: "
+        f"{', '.join([*issues, *tasks])}. Let it finish, or end it with {' or '.join(ways)}.",
         workspaceId=workspace.id,
         protectedIssues=protected,
+        **({"protectedTaskIds": tasks} if tasks else {}),
     )

@@ -1,0 +1,147 @@
+"""Solo tasks."""
+
+import uuid
+
+from pydantic import Field
+
+from actors import Message
+from actors.messages import Reply
+from tutti.executions.result import Diff
+from tutti.server.routing import Paged, Routes
+from tutti.server.services import Services
+from tutti.solo import messages, store, views
+from tutti.solo.model import State
+from tutti.solo.submitting import NewTask, RequestId, Submitter, Text
+from tutti.solo.views import Snake, SnakeInput, TaskDetail, TaskRow
+from tutti.storage.database import Reader
+from tutti.worktrees.model import repository_of
+
+route = Routes("/api/v1/tasks")
+
+MARKER = "X-Tutti-Task"
+DECISION_BYTES = 8192
+CLOSE_SECONDS = 10
+
+
+class TaskQuery(Paged):
+    workspace_id: str = Field(default="", alias="workspace_id")
+
+
+class TaskPage(Snake):
+    tasks: list[TaskRow]
+    has_more: bool
+    next_cursor: str | None
+
+
+@route("GET", "")
+def list_solo_tasks(app: Services, query: TaskQuery) -> TaskPage:
+    """Newest first, of one workspace or of all."""
+    where = ("workspace_id = ?", query.workspace_id) if query.workspace_id else ("1",)
+    with app.db.read() as reader:
+        page = store.SOLO_TASKS.page(reader, query.cursor, query.limit, *where)
+    return TaskPage(
+        tasks=list(map(views.row, page.items)),
+        has_more=page.next_cursor is not None,
+        next_cursor=page.next_cursor,
+    )
+
+
+@route("POST", "", status=201)
+def submit_solo_task(app: Services, body: NewTask) -> TaskDetail:
+    app.config.require_valid()
+    return get_solo_task(app, Submitter(app.db, app.solo, app.catalog).submit(body))
+
+
+@route("GET", "/{taskID}")
+def get_solo_task(app: Services, task_id: str) -> TaskDetail:
+    with app.db.read() as reader:
+        return views.detail(store.require(reader, task_id), app.config.current.limits)
+
+
+class TaskDiffQuery(Snake):
+    path: str | None = None
+
+
+@route("GET", "/{taskID}/diff")
+def get_solo_task_diff(app: Services, task_id: str, query: TaskDiffQuery) -> Diff:
+    """From the base to the last commit of the task. The patch is cut at 1 MiB."""
+    with app.db.read() as reader:
+        task = store.require(reader, task_id)
+    paths = [query.path] if query.path else []
+    return Diff.between(repository_of(task), task.base, task.head_commit or task.base, paths)
+
+
+class TaskDecision(SnakeInput):
+    message: str | None = None
+    expected_task_id: str
+    expected_turn_id: str | None
+    expected_turn_count: int
+    expected_head_oid: str | None
+    expected_updated_at_millis: int
+    expected_state: State
+
+    @property
+    def expected(self) -> messages.Snapshot:
+        names = messages.Snapshot._fields
+        return messages.Snapshot(*(getattr(self, f"expected_{name}") for name in names))
+
+
+class TaskReply(TaskDecision):
+    message: Text
+
+
+@route("POST", "/{taskID}/reply", marker=MARKER, body_limit=DECISION_BYTES)
+def reply_to_solo_task(app: Services, task_id: str, body: TaskReply) -> TaskDetail:
+    """A follow-up, if the task is still as expected. So a repeat is refused, and adds no turn."""
+    say = messages.Say(task_id, str(uuid.uuid4()), body.message, expected=body.expected)
+    return _tell(app, task_id, say)
+
+
+@route("POST", "/{taskID}/accept", marker=MARKER, body_limit=DECISION_BYTES)
+def accept_solo_task(app: Services, task_id: str, body: TaskDecision) -> TaskDetail:
+    """Closes the task, if it is still as expected. Nothing is merged."""
+    return _close(app, task_id, messages.Close(expected=body.expected))
+
+
+class FollowUp(SnakeInput):
+    request_id: RequestId
+    message: Text
+    interrupt: bool = False
+
+
+@route("POST", "/{taskID}/say")
+def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> TaskDetail:
+    """A follow-up to the task as it is now. Sending the same request again adds no turn."""
+    return _tell(app, task_id, messages.Say(task_id, body.request_id, body.message, body.interrupt))
+
+
+@route("POST", "/{taskID}/cancel")
+def cancel_solo_task(app: Services, task_id: str) -> TaskDetail:
+    """Stops its turn, setup or checks. The agent's edits are committed, and the task is open."""
+    return _tell(app, task_id, messages.Cancel())
+
+
+class Closing(SnakeInput):
+    discard: bool = False
+
+
+@route("POST", "/{taskID}/close")
+def close_solo_task(app: Services, task_id: str, body: Closing) -> TaskDetail:
+    """Closes the task as it is now, and stops any job first. A repeat retries a failed close."""
+    return _close(app, task_id, messages.Close(discard=body.discard))
+
+
+def _close(app: Services, task_id: str, command: messages.Close) -> TaskDetail:
+    def settled(reader: Reader) -> bool:
+        intent = store.require(reader, task_id).close_intent
+        return not intent or bool(intent.error)
+
+    app.solo.ask(task_id, command)
+    app.db.wait_for(settled, CLOSE_SECONDS)
+    return get_solo_task(app, task_id)
+
+
+def _tell(app: Services, task_id: str, message: Message[Reply]) -> TaskDetail:
+    app.config.refresh()
+    app.solo.ask(task_id, message)
+    return get_solo_task(app, task_id)

@@ -1,0 +1,49 @@
+"""The solo task actors."""
+
+from typing import Any
+
+from actors import Message
+from tutti.core.change import Change
+from tutti.core.errors import Refusal
+from tutti.core.live_config import LiveConfig
+from tutti.sessions.messages import TurnSettled
+from tutti.solo import messages, rounds, rules, store
+from tutti.solo.model import Solo
+from tutti.storage.aggregate import Aggregates
+from tutti.storage.database import Database, Transaction
+
+
+class SoloTasks(Aggregates[Solo]):
+    rules = {
+        messages.Create: rules.create,
+        messages.Say: rules.say,
+        messages.Cancel: rules.cancel,
+        messages.Close: rules.close,
+        messages.TaskClosed: rules.closed,
+        messages.CloseFailed: rules.close_failed,
+        messages.TakeSlot: rounds.take_slot,
+        messages.Prepared: rounds.prepared,
+        messages.Failed: rounds.failed,
+        messages.TaskSaved: rounds.saved,
+        messages.Checked: rounds.checked,
+        TurnSettled: rounds.turn_settled,
+    }
+
+    def __init__(self, db: Database, config: LiveConfig) -> None:
+        super().__init__(db)
+        self._config = config
+
+    def load(self, tx: Transaction, id: str, message: Message[Any]) -> Solo | None:
+        task = store.SOLO_TASKS.get(tx, id)
+        if not task and isinstance(message, messages.Create):
+            task = message.task
+        return store.load(tx, task, self._config.current) if task else None
+
+    def conclude(self, state: Solo, change: Change) -> None:
+        rules.advance(state, change)
+
+    def save(self, tx: Transaction, state: Solo) -> None:
+        store.save(tx, state.task)
+
+    def missing(self, id: str) -> Refusal:
+        return store.not_found(id)

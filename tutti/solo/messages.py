@@ -1,0 +1,168 @@
+"""What a solo task can be told, the effects that it promises, and what workers report."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from actors import Message
+from tutti.core.change import Effect, Identity, Receipt, Request
+from tutti.core.model import Json
+from tutti.git import Diffstat
+from tutti.solo.model import SoloTask, State
+from tutti.worktrees.model import CheckResult
+
+
+class Snapshot(NamedTuple):
+    """What a client saw when it decided."""
+
+    task_id: str
+    turn_id: str | None
+    turn_count: int
+    head_oid: str | None
+    updated_at_millis: int
+    state: State
+
+
+def submission(task_id: str, request: Json) -> Identity:
+    return Identity(task_id, "submit-task", task_id, request)
+
+
+@dataclass(frozen=True)
+class Create(Request[Receipt]):
+    receipt = Receipt
+    task: SoloTask
+    prompt: str
+    request: Json
+
+    def identity(self) -> Identity:
+        return submission(self.task.task_id, self.request)
+
+
+@dataclass(frozen=True)
+class Say(Request[Receipt]):
+    receipt = Receipt
+    task_id: str
+    request_id: str
+    text: str
+    interrupt: bool = False
+    expected: Snapshot | None = None
+
+    def identity(self) -> Identity:
+        return Identity(self.task_id, "say", self.request_id, [self.text, self.interrupt])
+
+
+@dataclass(frozen=True)
+class Cancel(Message[None]):
+    pass
+
+
+@dataclass(frozen=True)
+class Close(Message[None]):
+    discard: bool = False
+    expected: Snapshot | None = None
+
+
+@dataclass(frozen=True)
+class TaskEffect(Effect):
+    task_id: str
+    number: int
+    """Of the round, or of the try at closing."""
+
+    @property
+    def subject(self) -> str:
+        return self.task_id
+
+    @property
+    def key(self) -> str:
+        return f"{self.task_id}:{self.number}"
+
+
+@dataclass(frozen=True)
+class TakeSlot(TaskEffect, kind="take_task_slot"):
+    workspace_id: str
+
+    @property
+    def queue(self) -> str:
+        """Tasks that are woken together try in the order in which they came."""
+        return f"slots:{self.workspace_id}"
+
+
+class PrepareTask(TaskEffect, kind="prepare_task"):
+    pass
+
+
+@dataclass(frozen=True)
+class Prepared(Message[None]):
+    number: int
+    directory: str | None = None
+    error: str = ""
+
+
+class TellsSession(TaskEffect):
+    @property
+    def queue(self) -> str:
+        """So that a turn is never stopped before it exists."""
+        return f"turns:{self.task_id}"
+
+
+class LaunchTurn(TellsSession, kind="launch_task_turn"):
+    pass
+
+
+class StopTurn(TellsSession, kind="stop_task_turn"):
+    pass
+
+
+@dataclass(frozen=True)
+class Failed(Message[None]):
+    """The round cannot go on."""
+
+    number: int
+    error: str
+
+
+class SaveTask(TaskEffect, kind="save_task"):
+    pass
+
+
+@dataclass(frozen=True)
+class Head:
+    commit: str
+    diffstat: Diffstat
+
+
+@dataclass(frozen=True)
+class TaskSaved(Message[None]):
+    number: int
+    head: Head
+    note: str = ""
+    error: str = ""
+
+
+class CheckTask(TaskEffect, kind="check_task"):
+    pass
+
+
+@dataclass(frozen=True)
+class Checked(Message[None]):
+    number: int
+    checks: list[CheckResult] | None
+    """Absent if they were interrupted."""
+
+
+class CloseTask(TaskEffect, kind="close_task"):
+    pass
+
+
+@dataclass(frozen=True)
+class TaskClosed(Message[None]):
+    head: Head | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class CloseFailed(Message[None]):
+    error: str
+
+
+class ClosedItself(TaskEffect, kind="task_closed_itself"):
+    """It was done and passed its checks, so it never came to the inbox."""

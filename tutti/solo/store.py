@@ -1,0 +1,49 @@
+"""Solo tasks in SQLite."""
+
+from tutti.core.change import Event
+from tutti.core.config import Config
+from tutti.core.errors import Refusal
+from tutti.sessions.holds import set_holds
+from tutti.solo.model import Solo, SoloTask
+from tutti.storage.database import Reader, Transaction
+from tutti.storage.table import Table
+from tutti.worktrees import capacity
+
+SOLO_TASKS = Table("solo_tasks", SoloTask, lambda task: task.task_id)
+
+UNFINISHED = "state in ('queued', 'active', 'open')"
+TOPIC = "workspace.task.updated"
+
+
+def not_found(id: str) -> Refusal:
+    return Refusal("TASK_NOT_FOUND", f"There is no task {id!r}. Run `tutti task list`.")
+
+
+def require(reader: Reader, id: str) -> SoloTask:
+    if task := SOLO_TASKS.get(reader, id):
+        return task
+    raise not_found(id)
+
+
+def of_session(reader: Reader, session_id: str) -> SoloTask | None:
+    return next(iter(SOLO_TASKS.select(reader, "session_id = ?", session_id)), None)
+
+
+def load(reader: Reader, task: SoloTask, config: Config) -> Solo:
+    sql = (
+        f"select 1 from solo_tasks where {UNFINISHED} and state = 'queued' "
+        "and workspace_id = ? and id != ? limit 1"
+    )
+    return Solo(
+        task,
+        limits=config.limits,
+        slots_elsewhere=capacity.taken_by_others(reader, task.workspace_id, task.key),
+        others_queued=bool(reader.value(sql, task.workspace_id, task.task_id)),
+    )
+
+
+def save(tx: Transaction, task: SoloTask) -> None:
+    set_holds(tx, task.task_id, task.held_sessions)
+    capacity.set_slots(tx, task.workspace_id, task.key, int(task.holds_a_slot))
+    if SOLO_TASKS.put(tx, task):
+        tx.events.append(Event(TOPIC, task.workspace_id, {"taskId": task.task_id}))

@@ -1,0 +1,91 @@
+"""What must be looked up before a solo task can exist: its agent and its base."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from tutti.agents.catalog import Catalog
+from tutti.agents.interface import Settings
+from tutti.agents.menu import Assignment
+from tutti.core.change import Receipt
+from tutti.core.errors import Refusal
+from tutti.core.ids import derived_id
+from tutti.sessions import workspaces
+from tutti.sessions.model import BaseChoice
+from tutti.solo.actor import SoloTasks
+from tutti.solo.messages import Create, submission
+from tutti.solo.model import ClosePolicy, SoloTask, headline
+from tutti.solo.views import SnakeInput
+from tutti.storage import ledger
+from tutti.storage.database import Database
+from tutti.worktrees.survey import Survey
+
+RequestId = Annotated[str, Field(min_length=1, max_length=256)]
+Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class NewTask(SnakeInput):
+    workspace_id: str
+    request_id: RequestId
+    """Sending the same request again gives the same task."""
+    prompt: Text
+    agent: str = ""
+    """Empty for the default agent."""
+    model: str = ""
+    effort: str = ""
+    permission_mode: str = ""
+    base: str = Field(default="", pattern=r"^[^\x00]*$")
+    wip: bool = False
+    close_policy: ClosePolicy = "never"
+
+
+@dataclass(frozen=True)
+class Submitter:
+    db: Database
+    tasks: SoloTasks
+    catalog: Catalog
+
+    def submit(self, new: NewTask) -> str:
+        """Returns the task's id."""
+        id, request = derived_id("solo-task", new.workspace_id, new.request_id), new.model_dump()
+        with self.db.read() as reader:
+            workspace = workspaces.require(reader, new.workspace_id)
+            replayed = ledger.replay(reader, submission(id, request), Receipt)
+        if not replayed:
+            self.tasks.ask(id, Create(self._task(id, workspace, new), new.prompt, request))
+        return id
+
+    def _task(self, id: str, workspace: workspaces.Workspace, new: NewTask) -> SoloTask:
+        if new.base and new.wip:
+            raise Refusal("malformed_request", "Choose a base or the uncommitted work, not both.")
+        place, title = workspace.place, headline(new.prompt)
+        agent = self.catalog.require(place, new.agent or self.catalog.default_id(place))
+        wanted = Assignment(
+            agent_target_id=agent.id,
+            model=new.model,
+            reasoning_effort=new.effort,
+            permission_mode_id=new.permission_mode,
+        )
+        if wanted.settings != Settings():
+            self.catalog.menu(place, [wanted]).require(wanted)
+        survey = Survey(Path(workspace.path), BaseChoice(ref=new.base, wip=new.wip))
+        if not (footing := survey.freeze(id, title)).base_commit:
+            raise Refusal(
+                "invalid_repository",
+                f"A task needs a branch of its own, and {workspace.path} is not in a Git "
+                "repository. Run `git init` there, and make a commit.",
+            )
+        return SoloTask(
+            key=id,
+            workspace_id=workspace.id,
+            workspace_path=workspace.path,
+            footing=footing,
+            session_id=derived_id(id, "session"),
+            title=title,
+            agent_target_id=agent.id,
+            provider=agent.config.provider,
+            settings=wanted.settings,
+            close_policy=new.close_policy,
+        )

@@ -1,0 +1,171 @@
+"""Solo tasks as clients see them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tutti.core.config import Limits
+from tutti.git import Diffstat
+from tutti.sessions.model import Spending
+from tutti.sessions.reports import ReportedCheck
+from tutti.solo.model import ClosePolicy, Outcome, ReviewState, Round, SoloTask, Stage, State
+from tutti.solo.rules import snapshot_of
+from tutti.worktrees.model import CheckResult, CheckStatus, failing
+
+
+class Snake(BaseModel):
+    """Unlike the rest of the API, that of solo tasks has snake case in JSON."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
+
+
+class SnakeInput(Snake):
+    model_config = ConfigDict(extra="forbid")
+
+
+class TaskCheck(Snake):
+    source: Literal["agent_reported", "tutti_verified"]
+    name: str
+    command: str
+    status: Literal["pass", "fail", "not_run", "error"]
+    detail: str
+    on_base: CheckStatus | None = None
+
+
+class TaskChanges(Snake):
+    files: int
+    insertions: int
+    deletions: int
+
+
+class TaskTurn(Snake):
+    turn_id: str
+    message: str
+    asked_at_millis: int
+    outcome: Outcome | None
+    summary: str
+    error: str
+    head_oid: str | None
+
+
+class TaskRow(Snake):
+    task_id: str
+    workspace_id: str
+    title: str
+    agent: str
+    state: State
+    outcome: Outcome | None
+    review_state: ReviewState
+    close_policy: ClosePolicy
+    turn_id: str
+    turn_count: int
+    head_oid: str | None
+    branch: str
+    created_at_millis: int
+    updated_at_millis: int
+    stage: Stage
+    """What is being done for the task now."""
+    changes: TaskChanges | None
+    failing_checks: list[str]
+    contradiction: str | None
+    """Says so if the agent claims a pass where Tutti's own run did not pass."""
+
+
+class TaskDetail(TaskRow):
+    summary: str
+    """From the agent's report, and empty without one."""
+    error: str
+    note: str
+    close_error: str
+    reported_checks: list[TaskCheck] = Field(default=[], exclude_if=lambda checks: not checks)
+    verified_checks: list[TaskCheck]
+    checks_configured: bool
+    session_id: str
+    model: str
+    base_oid: str
+    base_label: str
+    worktree: str | None
+    follow_ups_left: int
+    tokens: int | None
+    cost_usd: float | None
+    turns: list[TaskTurn]
+
+
+def row(task: SoloTask) -> TaskRow:
+    return TaskRow(
+        **snapshot_of(task)._asdict(),
+        workspace_id=task.workspace_id,
+        title=task.title,
+        agent=task.agent_target_id,
+        outcome=task.outcome,
+        review_state=task.review_state,
+        close_policy=task.close_policy,
+        branch=task.branch,
+        created_at_millis=task.created_at_unix_ms,
+        stage=task.unended[0].stage if task.unended else "ended",
+        changes=_changes(task.diffstat) if task.diffstat else None,
+        failing_checks=[check.name for check in failing(task.verified_checks)],
+        contradiction=contradiction(task),
+    )
+
+
+def detail(task: SoloTask, limits: Limits) -> TaskDetail:
+    usage = Spending.total(*(each.usage for each in task.rounds))
+    return TaskDetail(
+        **dict(row(task)),
+        summary=task.latest.summary,
+        error=task.latest.error,
+        note=task.note,
+        close_error=task.close_intent.error if task.close_intent else "",
+        reported_checks=[
+            TaskCheck(source="agent_reported", **dict(each)) for each in task.latest.reported_checks
+        ],
+        verified_checks=[
+            TaskCheck(source="tutti_verified", **dict(each)) for each in task.verified_checks or []
+        ],
+        checks_configured=bool(task.footing.project.checks),
+        session_id=task.session_id,
+        model=task.settings.model,
+        base_oid=task.base,
+        base_label=task.footing.base_label,
+        worktree=task.directory,
+        follow_ups_left=max(0, limits.follow_ups + 1 - len(task.rounds)),
+        tokens=usage.tokens if usage else None,
+        cost_usd=usage.cost_usd if usage else None,
+        turns=list(map(_turn, task.rounds)),
+    )
+
+
+def contradiction(task: SoloTask) -> str | None:
+    claims = [] if task.unended else task.latest.reported_checks
+    denied = [each.name for each in failing(task.verified_checks) if _claimed(each, claims)]
+    if not denied:
+        return None
+    names, them = ", ".join(f"“{name}”" for name in denied), "them" if denied[1:] else "it"
+    return f"The agent claims passing checks, but {names} did not pass when Tutti ran {them}."
+
+
+def _claimed(check: CheckResult, claims: list[ReportedCheck]) -> bool:
+    """Agents name checks freely. If none is clearly this one, their claims count as a whole."""
+    names = {check.name.casefold(), check.command.casefold()}
+    same = [each for each in claims if names & {each.name.casefold(), each.command.casefold()}]
+    said = {each.status for each in same or claims}
+    return "pass" in said and not said & {"fail", "error"}
+
+
+def _changes(stat: Diffstat) -> TaskChanges:
+    return TaskChanges(
+        files=stat.files_changed, insertions=stat.insertions, deletions=stat.deletions
+    )
+
+
+def _turn(round: Round) -> TaskTurn:
+    return TaskTurn(
+        turn_id=round.turn_id,
+        message=round.message,
+        asked_at_millis=round.asked_at_unix_ms,
+        outcome=round.outcome if round.stage == "ended" else None,
+        summary=round.summary,
+        error=round.error,
+        head_oid=round.commit,
+    )
