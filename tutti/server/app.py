@@ -13,6 +13,7 @@ from tutti.server.pages import PageHandler
 from tutti.server.routes import (
     agents,
     autopilot,
+    catalog,
     changes,
     daemon,
     deletion,
@@ -21,6 +22,7 @@ from tutti.server.routes import (
     gui,
     issues,
     mcp,
+    recent,
     sessions,
     tasks,
     workflows,
@@ -54,6 +56,8 @@ def all_routes() -> list[Route]:
         agents,
         evidence,
         autopilot,
+        catalog,
+        recent,
         gui,
         mcp,
     )

@@ -188,3 +188,8 @@ def solo_tasks(db: sqlite_utils.Database) -> None:
             where state in ('queued', 'active', 'open')
         """,
     )
+
+
+@migrations()
+def visible_sessions(db: sqlite_utils.Database) -> None:
+    db.execute("create index sessions_visible on sessions (visible) where visible")

@@ -7,6 +7,7 @@ import {
   createRouter,
   lazyRouteComponent,
 } from "@tanstack/react-router";
+import { parseFocus } from "./issue/focus";
 import { Crashed, NotFound, Shell } from "./shell/Shell";
 import { parseSearch, stringifySearch, text } from "./shell/search";
 
@@ -19,6 +20,28 @@ const pages = [
     path: "/",
     validateSearch: (search): { workspace?: string } => ({ workspace: text(search.workspace) }),
     component: lazyRouteComponent(() => import("./home/HomePage"), "HomePage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/conversations/$id",
+    validateSearch: parseFocus,
+    remountDeps: ({ params }) => params,
+    component: lazyRouteComponent(
+      () => import("./conversation/ConversationPage"),
+      "ConversationPage",
+    ),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/issues",
+    component: lazyRouteComponent(() => import("./issue/IssuesPage"), "IssuesPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/issues/$id",
+    validateSearch: parseFocus,
+    remountDeps: ({ params }) => params,
+    component: lazyRouteComponent(() => import("./issue/IssuePage"), "IssuePage"),
   }),
 ];
 

@@ -2,33 +2,63 @@
 
 import os
 from collections.abc import Sequence
+from typing import Literal
 
 from tutti.agents import providers
 from tutti.agents.catalog import Agent, Place
 from tutti.agents.interface import Choice
 from tutti.agents.menu import Assignment
 from tutti.core.errors import Refusal
-from tutti.core.model import Json
+from tutti.core.model import Json, Model
 from tutti.server.commands.call import Call
+from tutti.server.services import Services
 from tutti.sessions.model import ProviderWait
 from tutti.sessions.store import provider_waits
+from tutti.sessions.workspaces import Workspace
+
+
+class Availability(Model):
+    status: Literal["available", "unavailable", "paused"] = "available"
+    reason_code: str = ""
+    detail: str = ""
+
+
+class ListedAgent(Model):
+    id: str
+    name: str
+    provider: str
+    availability: Availability
+
+
+class AgentList(Model):
+    default_agent_target_id: str
+    agents: list[ListedAgent]
+    install_hint: str = ""
+    """Given when there is no agent."""
+
+
+def agent_list(app: Services, workspace: Workspace) -> AgentList:
+    agents = app.catalog.agents(workspace.place).values()
+    with app.db.read() as reader:
+        paused = {session.agent_target_id: wait for session, wait in provider_waits(reader)}
+    return AgentList(
+        default_agent_target_id=app.catalog.default_id(workspace.place),
+        agents=[_listed(agent, paused.get(agent.id)) for agent in agents],
+        install_hint="" if agents else providers.INSTALL_HINT,
+    )
 
 
 def list_agents(call: Call) -> Json:
-    catalog, place = call.app.catalog, call.workspace.place
     call.app.config.require_valid()
     if call["refresh"].lower() not in ("", "false", "0"):
-        catalog.refresh()
-    agents = [each for id, each in catalog.agents(place).items() if call["agent-id"] in ("", id)]
-    if call["agent-id"] and not agents:
-        catalog.require(place, call["agent-id"])
-    with call.app.db.read() as reader:
-        paused = {session.agent_target_id: wait for session, wait in provider_waits(reader)}
+        call.app.catalog.refresh()
+    found = agent_list(call.app, call.workspace)
+    found.agents = [each for each in found.agents if call["agent-id"] in ("", each.id)]
+    if call["agent-id"] and not found.agents:
+        call.app.catalog.require(call.workspace.place, call["agent-id"])
     return {
         "schemaVersion": 1,
-        "defaultAgentTargetId": catalog.default_id(place),
-        "agents": [_listed(agent, paused.get(agent.id)) for agent in agents],
-        **({} if agents else {"installHint": providers.INSTALL_HINT}),
+        **found.model_dump(exclude={"install_hint"} if found.agents else None),
     }
 
 
@@ -69,22 +99,18 @@ def composer_options(call: Call) -> Json:
     }
 
 
-def _listed(agent: Agent, wait: ProviderWait | None) -> Json:
-    status, reason, detail = "available", "", ""
-    if agent.unavailable:
-        status, reason, detail = (
-            "unavailable",
-            agent.unavailable.reason_code,
-            agent.unavailable.detail,
+def _listed(agent: Agent, wait: ProviderWait | None) -> ListedAgent:
+    availability = Availability()
+    if cause := agent.unavailable:
+        availability = Availability(
+            status="unavailable", reason_code=cause.reason_code, detail=cause.detail
         )
     elif wait:
-        status, reason, detail = "paused", wait.reason, wait.detail
-    return {
-        "id": agent.id,
-        "name": providers.display_name(agent.config),
-        "provider": agent.config.provider,
-        "availability": {"status": status, "reasonCode": reason, "detail": detail},
-    }
+        availability = Availability(status="paused", reason_code=wait.reason, detail=wait.detail)
+    name = providers.display_name(agent.config)
+    return ListedAgent(
+        id=agent.id, name=name, provider=agent.config.provider, availability=availability
+    )
 
 
 def _setting(choices: Sequence[Choice], current: str, default: str) -> Json:

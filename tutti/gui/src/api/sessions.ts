@@ -1,3 +1,4 @@
+import { keepPreviousData } from "@tanstack/react-query";
 import { api, body, http } from "./client";
 
 export const SESSION = "/v1/workspaces/{workspaceID}/agent-sessions/{sessionID}";
@@ -10,21 +11,29 @@ export const useSession = (workspaceID: string, sessionID: string) =>
     { meta: { refreshOn: ["session", "tuttimode"] } },
   );
 
+export const useConversations = (searchQuery: string, limit: number) =>
+  api.useQuery(
+    "get",
+    "/v1/conversations",
+    { params: { query: { searchQuery, limit } } },
+    { meta: { refreshOn: ["session"] }, placeholderData: keepPreviousData },
+  );
+
 export const textContent = (text: string) => [{ type: "text" as const, text }];
 
 /** With the same `id` it can be sent again, and still arrives once. */
 export const sendInput = (
   workspaceID: string,
   sessionID: string,
-  input: { id: string; text: string; guidance?: boolean },
+  { id, text, ...options }: { id: string; text: string; guidance?: boolean; turnId?: string },
 ) =>
   body(
     http.POST(`${SESSION}/input`, {
       params: { path: { workspaceID, sessionID } },
       body: {
-        content: textContent(input.text),
-        clientSubmitId: input.id,
-        guidance: input.guidance,
+        content: textContent(text),
+        clientSubmitId: id,
+        ...options,
       },
     }),
   );

@@ -1,24 +1,124 @@
+import "./home.css";
+import { useNavigate, useSearch } from "@tanstack/react-router";
+import { FolderGit2, FolderPlus } from "lucide-react";
+import { useEffect, useState } from "react";
+import { body, http, type Schemas } from "~/api/client";
+import { useInbox } from "~/api/inbox";
 import { useWorkspaces } from "~/api/workspaces";
+import { keyOfNeed, Need } from "~/inbox/Need";
+import { useStored } from "~/store";
+import { Button, IconButton } from "~/ui/Button";
+import { Confirm } from "~/ui/Dialog";
+import { Field, Select } from "~/ui/Field";
 import { Page, Section } from "~/ui/Page";
-import { Loaded } from "~/ui/States";
+import { Empty, Loaded } from "~/ui/States";
+import { Activity } from "./Activity";
+import { NewConversation } from "./NewConversation";
 
 export function HomePage() {
   return (
     <Page title="Home">
-      <Section title="Workspaces">
-        <Loaded query={useWorkspaces()}>
-          {(workspaces) => (
+      <Loaded query={useWorkspaces()}>
+        {(workspaces) => (
+          <>
+            <Start workspaces={workspaces} />
+            {workspaces.length > 0 && (
+              <>
+                <NeedsYou />
+                <Activity />
+              </>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Start({ workspaces }: { workspaces: Schemas["Workspace"][] }) {
+  const [adding, setAdding] = useState(false);
+  const [last, setLast] = useStored("workspace", "");
+  const named = useSearch({ from: "/" }).workspace;
+  useEffect(() => {
+    if (named) setLast(named);
+  }, [named, setLast]);
+  const navigate = useNavigate();
+  const choose = (workspace: string) => navigate({ to: "/", search: { workspace }, replace: true });
+  const chosen = workspaces.find(({ id }) => id === (named ?? last)) ?? workspaces[0];
+  const options = workspaces.map(({ id, name, path }) => {
+    const ambiguous = workspaces.some((other) => other.name === name && other.id !== id);
+    return { value: id, label: ambiguous ? path : name };
+  });
+
+  async function add({ path = "" }) {
+    const { workspace } = await body(http.POST("/v1/workspaces", { body: { path: path.trim() } }));
+    await choose(workspace.id);
+  }
+
+  return (
+    <>
+      {chosen ? (
+        <NewConversation workspaceId={chosen.id}>
+          <Select
+            label="Workspace"
+            icon={FolderGit2}
+            value={chosen.id}
+            options={options}
+            onChange={choose}
+          />
+          <IconButton icon={FolderPlus} label="Add a workspace" onClick={() => setAdding(true)} />
+        </NewConversation>
+      ) : (
+        <Empty
+          icon={FolderGit2}
+          title="Start with a workspace"
+          action={
+            <Button variant="primary" icon={FolderPlus} onClick={() => setAdding(true)}>
+              Add a workspace
+            </Button>
+          }
+        >
+          A workspace is a folder that agents work on, usually a Git repository. Add one here, or
+          run <code>tutti open</code> inside it.
+        </Empty>
+      )}
+      {adding && (
+        <Confirm
+          title="Add a workspace"
+          action="Add"
+          onConfirm={add}
+          onClose={() => setAdding(false)}
+        >
+          <Field label="Folder" hint="Its whole path, on the machine where Tutti runs.">
+            <input name="path" required placeholder="/path/to/repository" spellCheck={false} />
+          </Field>
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function NeedsYou() {
+  const inbox = useInbox();
+  return (
+    <Section title="Needs you" count={inbox.data?.length}>
+      <Loaded query={inbox}>
+        {(items) =>
+          items.length ? (
             <ul className="card divided">
-              {workspaces.map(({ id, name, path }) => (
-                <li key={id} className="item">
-                  <span className="strong">{name}</span>
-                  <span className="muted truncate">{path}</span>
+              {items.map((item) => (
+                <li key={keyOfNeed(item)}>
+                  <Need item={item} />
                 </li>
               ))}
             </ul>
-          )}
-        </Loaded>
-      </Section>
-    </Page>
+          ) : (
+            <p className="nothing">
+              Nothing waits for you. Plans, permission requests and questions come here.
+            </p>
+          )
+        }
+      </Loaded>
+    </Section>
   );
 }

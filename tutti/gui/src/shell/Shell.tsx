@@ -12,6 +12,7 @@ import { Page } from "~/ui/Page";
 import { Empty } from "~/ui/States";
 import { Toasts } from "~/ui/Toasts";
 import { drawerOpen } from "./navigation";
+import { Palette } from "./Palette";
 import { Sidebar } from "./Sidebar";
 
 const closeDrawer = () => drawerOpen.set(false);
@@ -50,6 +51,7 @@ export function Shell() {
         )}
         <Outlet />
       </main>
+      <Palette />
       <Toasts />
     </div>
   );

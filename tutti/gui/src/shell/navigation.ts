@@ -1,5 +1,5 @@
 import type { LinkProps } from "@tanstack/react-router";
-import { House, type LucideIcon } from "lucide-react";
+import { House, type LucideIcon, SquareKanban } from "lucide-react";
 import { createStore } from "~/store";
 
 interface Destination {
@@ -9,7 +9,12 @@ interface Destination {
 }
 
 /** The sidebar's entries, in order. */
-export const DESTINATIONS: Destination[] = [{ to: "/", label: "Home", icon: House }];
+export const DESTINATIONS: Destination[] = [
+  { to: "/", label: "Home", icon: House },
+  { to: "/issues", label: "Issues", icon: SquareKanban },
+];
 
 /** At phone width the sidebar is a drawer. */
 export const drawerOpen = createStore(false);
+
+export const paletteOpen = createStore(false);

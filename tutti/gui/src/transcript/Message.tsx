@@ -11,6 +11,7 @@ const WAKE_MARKER = /^<!-- TUTTI_MODE_CHECKPOINT_WAKE .*-->\s*/;
 /** Anything but a tool call. What Tutti told the agent is folded to its first line. */
 export function Message({ message }: { message: Pick<ChatMessage, "role" | "kind" | "text"> }) {
   const { role, kind, text } = message;
+  if (role === "user") return <p className="from-user">{text}</p>;
   if (kind === "notice") {
     return (
       <Notice tone="warning">
@@ -18,7 +19,6 @@ export function Message({ message }: { message: Pick<ChatMessage, "role" | "kind
       </Notice>
     );
   }
-  if (role === "user") return <p className="from-user">{text}</p>;
   if (role === "assistant" && kind !== "thought") return <Markdown>{text}</Markdown>;
 
   const said = text.replace(WAKE_MARKER, "").trim();

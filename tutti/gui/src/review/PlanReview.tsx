@@ -1,0 +1,130 @@
+import "./review.css";
+import { useState } from "react";
+import { api, type Schemas } from "~/api/client";
+import { count } from "~/format";
+import { TaskGraph } from "~/graph/TaskGraph";
+import { Remedy } from "~/inbox/Remedy";
+import { Status } from "~/ui/Badge";
+import { Markdown } from "~/ui/Markdown";
+import { Section } from "~/ui/Page";
+import { Prose } from "~/ui/Prose";
+import { Failure, Notice } from "~/ui/States";
+import { Ago } from "~/ui/Time";
+import { useOverrides } from "./assignments";
+import { Decision } from "./Decision";
+import { PlanTasks } from "./PlanTasks";
+import { RevisionChanges } from "./RevisionChanges";
+import { Terms, Warnings } from "./Terms";
+
+type Plan = Schemas["WorkflowSnapshot"];
+
+const STATUSES = {
+  pending_review: { status: "pending_review", label: "Waits for your review" },
+  in_progress: { status: "pending", label: "Changes requested" },
+  accepted: { status: "accepted" },
+  canceled: { status: "canceled" },
+};
+
+/** The current revision of a plan, with all that accepting it would set in motion. */
+export function PlanReview({ plan, onAccepted }: { plan: Plan; onAccepted: () => void }) {
+  const { workflow, revisions, checkpoints, operations } = plan;
+  const [revision, earlier] = [revisions.at(-1), revisions.at(-2)];
+  const checkpoint = checkpoints.at(-1);
+  const pending = workflow.status === "pending_review";
+  const overrides = useOverrides(checkpoint?.id ?? "");
+  const [selected, setSelected] = useState<string>();
+  const preview = api.useQuery(
+    "get",
+    "/v1/workspaces/{workspaceID}/workflows/{workflowID}/preview",
+    { params: { path: { workspaceID: workflow.workspaceId, workflowID: workflow.id } } },
+    // The user may commit, or edit .tutti.yaml, and come back.
+    {
+      enabled: pending,
+      meta: { refreshOn: ["workflow"] },
+      refetchOnWindowFocus: "always",
+      gcTime: 0,
+    },
+  );
+  if (!revision || !checkpoint) return null;
+  const { document } = revision;
+  const footing = pending ? preview.data?.footing : undefined;
+  const failure = operations.find(({ status }) => status === "failed");
+
+  return (
+    <>
+      <div className="scroll grow" tabIndex={0}>
+        <article className="plan" aria-label="Plan">
+          <header className="stack tight">
+            <h2>{revision.title}</h2>
+            <p className="row wrap muted">
+              <Status {...STATUSES[workflow.status]} />
+              <span>
+                Revision {revision.sequence} · {count(document?.tasks.length ?? 0, "task")} ·{" "}
+                <Ago unixMs={revision.createdAtUnixMs} />
+              </span>
+            </p>
+          </header>
+          <div className="plan-notices">
+            {revision.documentError && <Failure error={revision.documentError} />}
+            {failure && (
+              <Notice tone="danger" action={<Remedy command="tutti recover" />}>
+                <Prose>{`The plan could not start. ${failure.errorMessage}`}</Prose>
+              </Notice>
+            )}
+            {checkpoint.status === "rejected" && (
+              <Notice tone="accent">
+                The agent has your feedback, and will send a new revision:{" "}
+                <q className="prewrap">{checkpoint.decisionReason}</q>
+              </Notice>
+            )}
+            {pending && preview.error && <Failure error={preview.error} retry={preview.refetch} />}
+            {footing && <Warnings footing={footing} />}
+          </div>
+          {document && (
+            <>
+              {earlier?.document && (
+                <RevisionChanges
+                  before={earlier.document}
+                  after={document}
+                  since={earlier.sequence}
+                  feedback={
+                    checkpoints.find(({ revisionId }) => revisionId === earlier.id)?.decisionReason
+                  }
+                />
+              )}
+              <Markdown>{document.markdownBody}</Markdown>
+              <Section title="Tasks" count={document.tasks.length}>
+                {document.tasks.length > 1 && (
+                  <div className="card">
+                    <TaskGraph tasks={document.tasks} selected={selected} onSelect={setSelected} />
+                  </div>
+                )}
+                <PlanTasks
+                  workspaceId={workflow.workspaceId}
+                  tasks={
+                    plan.actionableItems.length
+                      ? plan.actionableItems.map(({ task }) => task)
+                      : document.tasks
+                  }
+                  previews={pending ? preview.data?.tasks : undefined}
+                  overrides={pending ? overrides : undefined}
+                  selected={selected}
+                />
+              </Section>
+              <Terms document={document} footing={footing} workspaceId={workflow.workspaceId} />
+            </>
+          )}
+        </article>
+      </div>
+      {pending && (
+        <Decision
+          workflow={workflow}
+          checkpointId={checkpoint.id}
+          overrides={overrides}
+          previewing={preview.isLoading}
+          onAccepted={onAccepted}
+        />
+      )}
+    </>
+  );
+}
