@@ -98,7 +98,7 @@ def test_what_cannot_start_names_the_cause_and_the_fix(stopped):
     tutti = stopped
     assert "Say what you want done" in refused(tutti, "run", " ")
     assert "not both" in refused(tutti, "run", "x", "--wip", "--base", "HEAD")
-    assert "add --headless" in refused(tutti, "demo")
+    assert "add --headless" in refused(tutti, "demo", "--terminal")
 
     tutti.state.config.write_text("limits:\n  runsPerWorkspaces: 2\n")
     error = refused(tutti, "run", "x", code=1)

@@ -17,17 +17,20 @@ from tutti.cli.client import Client, connect, project_folder, segment
 def open_gui(id: str | None, no_browser: bool) -> None:
     """Open the web app, signed in: at its home, or at the execution or session with this ID."""
     client = connect()
-    url = sign_in_link(client, _page_of(client, id) if id else _home(client))
-    opened = not no_browser and browse(url)
+    present(sign_in_link(client, _page_of(client, id) if id else _home(client)), no_browser)
+
+
+def present(url: str, no_browser: bool, **details: str) -> None:
+    opened = not no_browser and _browse(url)
     lead = "Opening your browser. If nothing appears, open" if opened else "Open"
-    show({"url": url}, f"{lead} this link, which works once:\n{url}")
+    show({"url": url, **details}, f"{lead} this link, which works once:\n{url}")
 
 
 def sign_in_link(client: Client, page: str) -> str:
     return f"{client.post('/v1/gui/links')['url']}#{page}"
 
 
-def browse(url: str) -> bool:
+def _browse(url: str) -> bool:
     """Without a desktop, `webbrowser` would start a text browser, which cannot run the app."""
     desktop = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
     if not (sys.platform == "darwin" or any(os.environ.get(name) for name in desktop)):
