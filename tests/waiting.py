@@ -4,7 +4,9 @@ import time
 def until(condition, seconds=90):
     """The first truthy value of `condition()`."""
     deadline = time.monotonic() + seconds
+    delay = 0.01
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
-        time.sleep(0.02)
+        # Looking often takes the processor from what is waited for.
+        time.sleep(delay := min(delay * 1.3, 0.25))
     return value

@@ -45,7 +45,9 @@ def test_questions_are_listed_and_answered_by_prefix_or_as_printed(tutti):
     assert said(tutti, "inbox") == "Nothing needs you.\n"
     for id in ("ask-1", "ask-2"):
         (tutti.repo / id).mkdir()
-        tutti.open_session(f"ask Run \x1b[31m{id}", agentSessionId=id, cwd=id, permissionModeId="")
+        tutti.open_session(
+            f"ask Run \x1b[31m{id}", None, agentSessionId=id, cwd=id, permissionModeId=""
+        )
     items = until(lambda: len(found := tutti.get("/v1/inbox")["items"]) == 2 and found)
     first, second = sorted(items, key=lambda item: item["sessionId"])
 

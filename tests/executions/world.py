@@ -169,7 +169,7 @@ class World:
         return [text for text in self.said() if text.startswith("<!--")]
 
     def dump(self):
-        return list(self.db._writer.iterdump())
+        return self.db._writer.serialize()
 
     # Commands
 

@@ -1,6 +1,5 @@
-import psutil
-
 from tests.harness import OFF, ON, plan, task, wait_for_file
+from tests.reliability.aftermath import job_processes
 from tests.waiting import until
 
 
@@ -110,7 +109,7 @@ def test_deletion_takes_the_whole_closure_or_nothing(tutti):
     )
     assert removed["removedMessages"] > 4
     assert tutti.ok("DELETE", f"agent-sessions/{busy}") == {"removed": True, "cleanupFailed": False}
-    assert tutti.processes() == [psutil.Process(tutti.daemon.pid)]
+    assert job_processes(tutti) == []
     assert execution.snapshot()["execution"]["status"] == "archived"
 
     pending = tutti.propose(plan(task("a")))["workflow"]["id"]

@@ -129,10 +129,10 @@ class Task:
 
     def refused(self, message):
         """The reason, after making sure that the refusal changed nothing."""
-        before = list(self.world.db._writer.iterdump())
+        before = self.world.dump()
         with pytest.raises(Refusal) as caught:
             self.world.tasks.handle(self.id, message)
-        assert list(self.world.db._writer.iterdump()) == before
+        assert self.world.dump() == before
         return caught.value.reason
 
     # Workers and the agent

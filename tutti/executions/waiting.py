@@ -58,6 +58,8 @@ def _waits(execution: Execution) -> Iterator[Wait]:
     for checkpoint in execution.being_checked:
         subject = repr(checkpoint.subject_task_id) if checkpoint.subject_task_id else "the result"
         yield wait("tutti", f"Merging and checking {subject}.", checkpoint.since_unix_ms)
+    if issue.publishing and issue.open and not issue.managed:
+        yield wait("tutti", "Updating the result branch.", issue.updated_at_unix_ms)
     for review in execution.working_reviews:
         turn = execution.around.turns.get(review.session_id)
         yield from turn_waits(turn, issue.review.agent_target_id) if turn else ()

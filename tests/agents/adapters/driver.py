@@ -1,19 +1,27 @@
 """Drives an adapter as the daemon does: each turn in a new process with its own environment."""
 
 import json
+import multiprocessing
 import os
 import shlex
-import subprocess
+import socket
 import sys
 import threading
 import uuid
 from contextlib import suppress
-from pathlib import Path
+from typing import get_args
 
 import psutil
 
+from tests.agents.adapters import job
 from tests.waiting import until
 from tutti.agents.interface import AgentOptions, Settings, TurnEnd, TurnRequest
+from tutti.agents.providers import adapter_module
+from tutti.core.config import Provider
+
+# As in the daemon, a turn is a fork of a process that has imported the SDKs.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["pytest", *map(adapter_module, get_args(Provider))])
 
 
 class Turn:
@@ -23,19 +31,19 @@ class Turn:
         self.greeting = f"{self.token} {self.job_id} 200"
         self.events = []
         env = {"PATH": f"{bin_folder}:{os.defpath}", "TUTTI_TOKEN": self.token}
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("job.py"), call, request],
-            env=env | {"TUTTI_JOB_ID": self.job_id} | json.loads(request)["agent"]["env"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        env |= {"TUTTI_JOB_ID": self.job_id} | json.loads(request)["agent"]["env"]
+        (self._channel, channel), (self._orders, orders) = socket.socketpair(), socket.socketpair()
+        with channel, orders:
+            self.process = FORKS.Process(
+                target=job.main, args=(call, request, env, channel, orders)
+            )
+            self.process.start()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def _read(self):
-        for line in self.process.stdout:
-            self.events.append(json.loads(line))
+        with self._channel, self._channel.makefile() as lines:
+            self.events.extend(map(json.loads, lines))
 
     def all(self, kind):
         return [event for event in self.events if event["type"] == kind]
@@ -46,7 +54,7 @@ class Turn:
         return self.all(kind)[count - 1]
 
     def send(self, **message):
-        print(json.dumps(message), file=self.process.stdin, flush=True)
+        self._orders.sendall(json.dumps(message).encode() + b"\n")
 
     def guide(self, text):
         count = len(self.all("guided")) + 1
@@ -60,7 +68,8 @@ class Turn:
 
     def end(self):
         end = TurnEnd.model_validate(self.wait_for("end"))
-        assert self.process.wait(60) == 0
+        self.process.join(60)
+        assert self.process.exitcode == 0
         return end
 
     def completes(self):
@@ -78,14 +87,13 @@ class Turn:
     def close(self):
         """End what this turn started, which the job runner finds the same way."""
         self.process.kill()
-        self.process.wait()
+        self.process.join()
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.environ().get("TUTTI_JOB_ID") == self.job_id:
                     process.kill()
         self._reader.join()
-        self.process.stdin.close()
-        self.process.stdout.close()
+        self._orders.close()
 
 
 class Conversation:

@@ -1,30 +1,31 @@
 """A stand-in for the job runner: one adapter call, in a process of its own.
 
-Events, questions and the result go to standard output as JSON lines. Cancel, guidance
-and answers come in the same way.
+Events, questions and the result go out over a socket as JSON lines. Cancel, guidance and answers
+come in the same way.
 """
 
 import asyncio
 import importlib
 import json
-import sys
+import os
 
 from tutti.agents.interface import TurnRequest
 from tutti.agents.providers import adapter_module
 
 
-def send(kind, model):
-    print(json.dumps({"type": kind, **model.model_dump(by_alias=False)}), flush=True)
-
-
 class Host:
-    def __init__(self):
+    def __init__(self, channel):
+        self.channel = channel
         self.canceled = asyncio.Event()
         self.guidance = asyncio.Queue()
         self.answers = asyncio.Queue()
 
+    def send(self, kind, model=None):
+        fields = model.model_dump(by_alias=False) if model else {}
+        self.channel.sendall(json.dumps({"type": kind, **fields}).encode() + b"\n")
+
     def emit(self, event):
-        send(event.type, event)
+        self.send(event.type, event)
 
     async def next_guidance(self):
         return await self.guidance.get()
@@ -33,18 +34,16 @@ class Host:
         return [self.guidance.get_nowait() for _ in range(self.guidance.qsize())]
 
     async def ask(self, question):
-        send("asked", question)
+        self.send("asked", question)
         return await self.answers.get()
 
-    async def listen(self):
-        lines = asyncio.StreamReader()
-        protocol = asyncio.StreamReaderProtocol(lines)
-        await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
+    async def listen(self, orders):
+        lines, self._keeps_it_open = await asyncio.open_connection(sock=orders)
         async for line in lines:
             match json.loads(line):
                 case {"guidance": text}:
                     self.guidance.put_nowait(text)
-                    print(json.dumps({"type": "guided"}), flush=True)
+                    self.send("guided")
                 case {"answer": text}:
                     self.answers.put_nowait(text)
                 case {"cancel": True}:
@@ -52,16 +51,19 @@ class Host:
                     self.answers.put_nowait("deny")
 
 
-async def main(call, request):
+def main(call, request, env, channel, orders):
+    for each in (channel, orders):
+        each.set_inheritable(False)
+    os.environ.clear()
+    os.environ.update(env)
+    asyncio.run(_call(call, TurnRequest.model_validate_json(request), Host(channel), orders))
+
+
+async def _call(call, request, host, orders):
     adapter = importlib.import_module(adapter_module(request.agent.provider))
     if call == "options":
-        send("end", await adapter.options(request.agent, request.cwd))
+        host.send("end", await adapter.options(request.agent, request.cwd))
         return
-    host = Host()
-    listening = asyncio.create_task(host.listen())
-    send("end", await adapter.run(request, host))
+    listening = asyncio.create_task(host.listen(orders))
+    host.send("end", await adapter.run(request, host))
     listening.cancel()
-
-
-if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1], TurnRequest.model_validate_json(sys.argv[2])))

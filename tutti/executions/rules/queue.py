@@ -66,7 +66,10 @@ def checked_front(execution: Execution, change: Change) -> Checkpoint | None:
         front.checking, front.since_unix_ms = "running", change.now
         front.check_number = execution.issue.next_number()
         change.emit(verification_of(execution, front))
-    return None if front.checking == "running" else front
+    # With no source, this checkpoint completes the Issue, whose work must be on the branch by then.
+    issue = execution.issue
+    branch_lags = front.requires_goal_review and issue.publishing and not issue.managed
+    return None if front.checking == "running" or branch_lags else front
 
 
 def verification_of(execution: Execution, checkpoint: Checkpoint) -> Verify:
