@@ -25,6 +25,10 @@ def at_once(*calls):
         return list(pool.map(lambda call: (barrier.wait(), call())[1], calls))
 
 
+def record(task):
+    return task.tutti.get(f"/v1/evidence/records/task/{task.id}")
+
+
 def problems(tutti, state=None):
     findings = doctor.examine(state or tutti.state, tutti.repo, daemon_runs=True)
     return [each for each in findings if each.status == "problem" and each.area != "Agents"]
@@ -52,6 +56,11 @@ def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(tutti, tmp_path)
     assert found["head_oid"] == tutti.git("rev-parse", found["branch"])
     (need,) = tutti.get("/v1/inbox")["items"]
     assert (need["soloTaskId"], found["contradiction"] in need["what"]) == (task.id, True)
+    evidence = record(task)
+    assert (evidence["record"]["status"], evidence["summary"]) == ("waiting", "All good.")
+    assert found["contradiction"] in evidence["record"]["reason"]["summary"]
+    lanes = [each["status"] for each in evidence["operations"]]
+    assert lanes == [*["succeeded"] * 3, "failed", "awaiting_approval"]
     assert "done, checks fail" in tutti.cli("task", "list").stdout
     assert "+almost" in tutti.cli("task", "diff", id).stdout
 
@@ -67,6 +76,11 @@ def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(tutti, tmp_path)
     assert files == [".tutti.yaml", "README.md", "app.txt", "draft.txt"]
     assert tutti.git("status", "--porcelain", "--branch") == "## trunk\n?? draft.txt"
     assert not list(tutti.state.worktrees.iterdir())
+    (listed,) = tutti.get("/v1/evidence/records?query=almost")["records"]
+    assert (listed["ref"]["id"], listed["status"]) == (task.id, "completed")
+    artifacts = tutti.get(f"/v1/evidence/records/task/{task.id}/artifacts")["items"]
+    kinds = Counter(each["artifact"]["kind"] for each in artifacts)
+    assert kinds == {"report": 2, "check": 2, "diffstat": 1}
     refused = tutti.cli("task", "say", id, "--message", "More", "--json")
     assert json.loads(refused.stdout)["error"]["reasonCode"] == "TASK_CLOSED"
     assert not problems(tutti)
@@ -131,7 +145,13 @@ def test_stopping_queueing_and_a_close_that_fails(stopped, tmp_path):
     assert code(task.post("say", request_id="2", message="More")) == (409, "TASK_BUSY")
     assert tutti.cli("task", "wait", task.id, "--timeout", "0").returncode == 1
     backup.back_up(tutti.state, tmp_path / "backup.zip")
-    assert queued.post("close", discard=True).body["state"] == "abandoned"
+    assert [record(each)["record"]["status"] for each in (task, queued)] == ["running", "queued"]
+    (control,) = record(queued)["controls"]
+    path = f"/v1/evidence/records/task/{queued.id}/controls/cancel"
+    tutti.ok("POST", path, {"token": control["token"]})
+    assert queued.get()["outcome"] == "cancelled"
+    queued.post("close", discard=True)
+    assert queued.until(state="abandoned")["head_oid"] is None
 
     task.say("git switch --quiet --detach; echo more > more.txt", interrupt=True)
     assert tutti.cli("task", "wait", task.id).returncode == 70

@@ -15,7 +15,7 @@ from tutti.sessions import messages as to_session
 from tutti.sessions.actor import Sessions
 from tutti.sessions.reports import TaskReport
 from tutti.sessions.store import TURNS
-from tutti.solo import attention, messages, rules, views
+from tutti.solo import invariants, messages, rules, views
 from tutti.solo.actor import SoloTasks
 from tutti.solo.agent_effects import TaskAgentEffects
 from tutti.solo.model import SoloTask
@@ -72,7 +72,7 @@ class World:
                 report.actors.handle(report.id, Leased(lease, report.message, True))
         with self.db.read() as reader:
             for task in SOLO_TASKS.select(reader):
-                assert not list(attention.violations(reader, task))
+                assert not list(invariants.violations(reader, task))
 
     def lease(self, subject, kinds):
         """The one effect of these kinds that is due for the subject, or None."""

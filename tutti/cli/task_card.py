@@ -100,7 +100,7 @@ def _print_claims(checks: list[Json]) -> None:
     # Without colour, which is kept for what Tutti saw itself.
     for check in checks:
         screen.say(f"  {_CLAIMS[check['status']]}  {check['name']}")
-        _print_detail(check)
+        _print_detail(check["detail"])
 
 
 def _print_verified(task: Json) -> None:
@@ -110,12 +110,15 @@ def _print_verified(task: Json) -> None:
         screen.say("  none ran on this commit")
     for check in task["verified_checks"]:
         screen.say("  ", screen.check_line(check | {"onBase": check["on_base"]}))
-        _print_detail(check)
+        _print_detail(check["detail"])
+        if check["base_detail"] not in ("", check["detail"]):
+            screen.say("    On the base:")
+            _print_detail(check["base_detail"])
 
 
-def _print_detail(check: Json) -> None:
-    if check["detail"]:
-        screen.indented(screen.text(overview.tail(check["detail"]), "dim"), 4)
+def _print_detail(detail: str) -> None:
+    if detail:
+        screen.indented(screen.text(overview.tail(detail), "dim"), 4)
 
 
 def _print_warnings(task: Json) -> None:

@@ -39,16 +39,17 @@ LIVE: tuple[Status, ...] = ("queued", "waiting", "running", "stale")
 TERMINAL = frozenset(_TONES).difference(LIVE, ["unknown"])
 
 _RAW: dict[Status, tuple[str, ...]] = {
-    "queued": ("submitted",),
-    "waiting": ("waiting", "pending_review"),
+    "queued": ("submitted", "queued"),
+    "waiting": ("waiting", "pending_review", "open"),
     "running": (
-        *("running", "settling"),
+        *("running", "settling", "active", "close_pending"),
         *("awaiting_schedule", "awaiting_main", "pending_goal_review", "archiving"),
     ),
-    "completed": ("completed",),
+    "completed": ("completed", "closed"),
     "failed": ("failed",),
-    "cancelled": ("canceled", "archived"),
-    "aborted": ("interrupted",),
+    "timed_out": ("timed_out",),
+    "cancelled": ("canceled", "cancelled", "archived", "abandoned"),
+    "aborted": ("interrupted", "lost"),
 }
 _MEANINGS = {raw: status for status, words in _RAW.items() for raw in words}
 

@@ -27,7 +27,7 @@ from tutti.maintenance.inspection import damage, read_only
 from tutti.plans import files
 from tutti.plans.actor import PLANS
 from tutti.plans.model import Plan
-from tutti.solo import attention
+from tutti.solo.invariants import violations as task_violations
 from tutti.solo.model import SoloTask
 from tutti.solo.store import SOLO_TASKS
 from tutti.storage import outbox
@@ -171,7 +171,7 @@ def _executions(executions: list[Execution]) -> Iterator[str]:
 
 def _tasks(reader: Reader, tasks: list[SoloTask]) -> Iterator[str]:
     for task in tasks:
-        found = list(attention.violations(reader, task))
+        found = list(task_violations(reader, task))
         if not task.finished:
             found += _missing_head(task, task.head_commit or task.base)
         yield from (f"{task.short_id}: {each}" for each in found)

@@ -1,16 +1,10 @@
-"""What a solo task needs of the user, and what must be true of it."""
+"""What a solo task needs of the user, and what they should be warned of."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from tutti.sessions.messages import TurnSettled
-from tutti.sessions.store import open_turns
-from tutti.solo import messages
-from tutti.solo.model import Outcome, SoloTask, Stage
-from tutti.solo.views import contradiction
-from tutti.storage import outbox
-from tutti.storage.database import Reader
-from tutti.worktrees.model import failing
+from tutti.sessions.reports import ReportedCheck
+from tutti.solo.model import Outcome, SoloTask
+from tutti.worktrees.model import CheckResult, failing
 
 _SAID: dict[Outcome | None, str] = {
     "done": "The result is ready for your review.",
@@ -20,13 +14,6 @@ _SAID: dict[Outcome | None, str] = {
     "failed": "The turn failed.",
     "cancelled": "The turn was cancelled.",
     "timed_out": "The turn ran out of time.",
-}
-_CARRIED_BY: dict[Stage, set[str]] = {
-    "queued": {messages.TakeSlot.kind},
-    "preparing": {messages.PrepareTask.kind},
-    "working": {messages.LaunchTurn.kind, TurnSettled.kind},
-    "saving": {messages.SaveTask.kind},
-    "checking": {messages.CheckTask.kind},
 }
 
 
@@ -46,21 +33,18 @@ def need_of(task: SoloTask) -> Need | None:
     return Need(f"{_SAID[task.outcome]} {warning}".strip(), f"tutti task result {id}")
 
 
-def violations(reader: Reader, task: SoloTask) -> Iterator[str]:
-    """Shared by the tests and `tutti doctor`."""
-    intent, unended = task.close_intent, task.unended
-    slots = reader.value("select count from slots where holder = ?", task.key) or 0
-    if slots != task.holds_a_slot:
-        yield f"It is {task.state}, and has {slots} of the workspace's slots."
-    if task.finished:
-        if intent or unended:
-            yield f"It is {task.state}, but has work under way."
-        return
-    kinds = {effect.kind for effect in outbox.open_effects(reader, task.task_id)}
-    turns = [turn.turn_id for turn in open_turns(reader, task.session_id)]
-    if turns and turns != [each.turn_id for each in unended if each.stage == "working"]:
-        yield "Its session has a turn that it does not know of."
-    if unended and not (turns or kinds & _CARRIED_BY.get(unended[0].stage, set())):
-        yield f"It is {unended[0].stage}, but nothing carries it on."
-    if intent and not (unended or intent.error or messages.CloseTask.kind in kinds):
-        yield "It is being closed, but nothing carries that on."
+def contradiction(task: SoloTask) -> str | None:
+    claims = [] if task.unended else task.latest.reported_checks
+    denied = [each.name for each in failing(task.verified_checks) if _claimed(each, claims)]
+    if not denied:
+        return None
+    names, them = ", ".join(f"“{name}”" for name in denied), "them" if denied[1:] else "it"
+    return f"The agent claims passing checks, but {names} did not pass when Tutti ran {them}."
+
+
+def _claimed(check: CheckResult, claims: list[ReportedCheck]) -> bool:
+    """Agents name checks freely. If none is clearly this one, their claims count as a whole."""
+    names = {check.name.casefold(), check.command.casefold()}
+    same = [each for each in claims if names & {each.name.casefold(), each.command.casefold()}]
+    said = {each.status for each in same or claims}
+    return "pass" in said and not said & {"fail", "error"}

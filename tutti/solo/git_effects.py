@@ -49,9 +49,8 @@ class TaskGitEffects:
         bench, error = self.benches.at(task, work), ""
         worktree = bench.worktree(AGENTS_WORKTREE)
         start = task.head_commit or task.base
-        worktree.create(start, task.branch, task.footing.project.copy_patterns)
         try:
-            bench.set_up(worktree, f"try {task.failed_setups}")
+            bench.prepare(worktree, start, task.branch, subject=f"try {task.failed_setups}")
         except (SetupFailed, Interrupted) as failure:
             error = str(failure)
         return self._tell(effect, messages.Prepared(effect.number, str(worktree.folder), error))

@@ -52,7 +52,8 @@ class Say(Request[Receipt]):
 
 @dataclass(frozen=True)
 class Cancel(Message[None]):
-    pass
+    turn_id: str | None = None
+    """If given, nothing is done once a later turn has been asked for."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from tutti.core.ids import derived_id
 from tutti.core.model import Model
 from tutti.git import Diffstat
 from tutti.sessions.model import Spending
-from tutti.sessions.reports import ReportedCheck
+from tutti.sessions.reports import ReportedCheck, TaskReport
 from tutti.worktrees.model import CheckResult, Site
 
 State = Literal["queued", "active", "open", "closed", "abandoned", "lost"]
@@ -42,13 +42,20 @@ class Round(Model):
     reached_agent: bool = False
     outcome: Outcome | None = None
     """Known once the turn has settled, but final only when the round has ended."""
-    summary: str = ""
+    report: TaskReport | None = None
     error: str = ""
     usage: Spending | None = None
-    reported_checks: list[ReportedCheck] = []
     commit: str | None = None
     verified_checks: list[CheckResult] | None = None
     ended_at_unix_ms: int | None = None
+
+    @property
+    def summary(self) -> str:
+        return self.report.summary if self.report else ""
+
+    @property
+    def reported_checks(self) -> list[ReportedCheck]:
+        return self.report.checks if self.report else []
 
 
 class CloseIntent(Model):
@@ -108,6 +115,10 @@ class SoloTask(Site):
     @property
     def outcome(self) -> Outcome | None:
         return None if self.unended else self.latest.outcome
+
+    @property
+    def usage(self) -> Spending | None:
+        return Spending.total(*(each.usage for each in self.rounds))
 
     @property
     def holds_a_slot(self) -> bool:

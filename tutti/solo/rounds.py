@@ -68,11 +68,10 @@ def turn_settled(solo: Solo, fact: TurnSettled, change: Change) -> None:
     task = solo.task
     if not (round := next((r for r in task.unended if r.turn_id == fact.turn_id), None)):
         return
-    report = fact.report if isinstance(fact.report, TaskReport) else None
     round.stage, round.reached_agent = "saving", True
-    round.outcome, round.error, round.usage = _outcome(fact, report), fact.error or "", fact.usage
-    if report:
-        round.summary, round.reported_checks = report.summary, report.checks
+    round.report = fact.report if isinstance(fact.report, TaskReport) else None
+    round.outcome = _outcome(fact, round.report)
+    round.error, round.usage = fact.error or "", fact.usage
     change.emit(SaveTask(task.task_id, round.number))
 
 

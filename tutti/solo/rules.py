@@ -41,8 +41,9 @@ def say(solo: Solo, command: Say, change: Change) -> Receipt:
     return Receipt()
 
 
-def cancel(solo: Solo, _: Cancel, change: Change) -> None:
-    rounds.stop_all(solo.task, change)
+def cancel(solo: Solo, command: Cancel, change: Change) -> None:
+    if command.turn_id in (None, solo.task.latest.turn_id):
+        rounds.stop_all(solo.task, change)
 
 
 def close(solo: Solo, command: Close, change: Change) -> None:

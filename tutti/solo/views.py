@@ -6,11 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tutti.core.config import Limits
 from tutti.git import Diffstat
-from tutti.sessions.model import Spending
-from tutti.sessions.reports import ReportedCheck
+from tutti.solo.attention import contradiction
 from tutti.solo.model import ClosePolicy, Outcome, ReviewState, Round, SoloTask, Stage, State
 from tutti.solo.rules import snapshot_of
-from tutti.worktrees.model import CheckResult, CheckStatus, failing
+from tutti.worktrees.model import CheckStatus, failing
 
 
 class Snake(BaseModel):
@@ -30,6 +29,8 @@ class TaskCheck(Snake):
     status: Literal["pass", "fail", "not_run", "error"]
     detail: str
     on_base: CheckStatus | None = None
+    """How a check that did not pass for Tutti fares on the base."""
+    base_detail: str = ""
 
 
 class TaskChanges(Snake):
@@ -110,7 +111,7 @@ def row(task: SoloTask) -> TaskRow:
 
 
 def detail(task: SoloTask, limits: Limits) -> TaskDetail:
-    usage = Spending.total(*(each.usage for each in task.rounds))
+    usage = task.usage
     return TaskDetail(
         **dict(row(task)),
         summary=task.latest.summary,
@@ -134,23 +135,6 @@ def detail(task: SoloTask, limits: Limits) -> TaskDetail:
         cost_usd=usage.cost_usd if usage else None,
         turns=list(map(_turn, task.rounds)),
     )
-
-
-def contradiction(task: SoloTask) -> str | None:
-    claims = [] if task.unended else task.latest.reported_checks
-    denied = [each.name for each in failing(task.verified_checks) if _claimed(each, claims)]
-    if not denied:
-        return None
-    names, them = ", ".join(f"“{name}”" for name in denied), "them" if denied[1:] else "it"
-    return f"The agent claims passing checks, but {names} did not pass when Tutti ran {them}."
-
-
-def _claimed(check: CheckResult, claims: list[ReportedCheck]) -> bool:
-    """Agents name checks freely. If none is clearly this one, their claims count as a whole."""
-    names = {check.name.casefold(), check.command.casefold()}
-    same = [each for each in claims if names & {each.name.casefold(), each.command.casefold()}]
-    said = {each.status for each in same or claims}
-    return "pass" in said and not said & {"fail", "error"}
 
 
 def _changes(stat: Diffstat) -> TaskChanges:

@@ -59,9 +59,11 @@ class Bench:
         folder = worktrees_of(self.environment.state, self.site.key)
         return repository_of(self.site).worktree(folder / name)
 
-    def prepare(self, worktree: Worktree, commit: str, branch: str | None = None) -> None:
+    def prepare(
+        self, worktree: Worktree, commit: str, branch: str | None = None, subject: str = ""
+    ) -> None:
         worktree.create(commit, branch, self.site.footing.project.copy_patterns)
-        self.set_up(worktree, commit)
+        self.set_up(worktree, subject or commit)
         if self.site.footing.project.setup:
             worktree.note_setup()
 

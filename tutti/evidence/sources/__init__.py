@@ -6,9 +6,11 @@ from tutti.evidence.source import Source
 from tutti.evidence.sources.executions import ExecutionSource
 from tutti.evidence.sources.runs import RunSource
 from tutti.evidence.sources.sessions import SessionSource
+from tutti.evidence.sources.tasks import TaskSource
 
 SOURCES: list[type[Source[Any]]] = [
     SessionSource,
     RunSource,
     ExecutionSource,
+    TaskSource,
 ]

@@ -1,0 +1,194 @@
+"""Solo tasks, whose operations are the stages of their latest round."""
+
+from collections.abc import Iterator
+
+from tutti.core.model import Model
+from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, StoredArtifact
+from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.evidence.sources.common import (
+    check_artifacts,
+    failed_checks,
+    hindrance,
+    turn_controls,
+    usage_text,
+)
+from tutti.evidence.status import Health, StatusInput
+from tutti.executions.waiting import turn_waits
+from tutti.sessions.model import Turn
+from tutti.sessions.store import open_turns
+from tutti.solo.attention import contradiction, need_of
+from tutti.solo.messages import Cancel, Close
+from tutti.solo.model import Round, SoloTask, Stage
+from tutti.solo.store import SOLO_TASKS
+from tutti.storage.database import Reader
+
+_TITLES: dict[str, str] = {
+    "prepare": "Prepare the worktree",
+    "work": "The agent works",
+    "save": "Commit its work",
+    "check": "Run the checks",
+    "review": "Review and close",
+}
+_DURING: dict[Stage, str] = {
+    "preparing": "prepare",
+    "working": "work",
+    "saving": "save",
+    "checking": "check",
+}
+
+
+class TaskSource(Source[SoloTask]):
+    kind = "task"
+    table = SOLO_TASKS
+
+    def outline(self, reader: Reader, document: SoloTask) -> Outline:
+        task, turn = document, next(iter(open_turns(reader, document.session_id)), None)
+        health, reason = (
+            hindrance(list(turn_waits(turn, task.agent_target_id))) if turn else _trouble(task)
+        )
+        return Outline(
+            title=task.title,
+            source="solo",
+            project=task.workspace_id,
+            status=StatusInput(
+                raw_status=_raw_status(task),
+                effective_health=health,
+                ended_at=task.updated_at_unix_ms if task.finished else None,
+                reason=reason,
+            ),
+            started_at=task.created_at_unix_ms,
+            agent=task.agent_target_id,
+            job_id=turn.job_id if turn else None,
+            own_sessions=[task.session_id],
+            controls=list(_controls(task, turn)),
+        )
+
+    def contents(self, reader: Reader, document: SoloTask) -> Contents:
+        task, current = document, next(iter(document.unended), document.latest)
+        stages = _stages(task, current) | _review(task)
+        began = current.stage == "working" or any(each.reached_agent for each in task.rounds)
+        branch = EvidenceBranch(id=task.session_id, title=task.title, operation_id="work")
+        return Contents(
+            branches=[branch] if began else [],
+            operations=[
+                GraphOperation(
+                    id=id,
+                    title=_TITLES[id],
+                    status=lane,
+                    raw_status=lane,
+                    depends_on=list(stages)[index - 1 : index],
+                    agent=task.agent_target_id if id == "work" else "",
+                )
+                for index, (id, lane) in enumerate(stages.items())
+            ],
+            summary=task.latest.summary,
+            facts={
+                "Review": task.review_state.replace("_", " "),
+                "Outcome": task.outcome,
+                "Turns": str(len(task.rounds)),
+                "Model": task.settings.model,
+                "Permissions": task.settings.permission_mode_id,
+                "Branch": task.branch,
+                "Started from": task.base,
+                "Result": task.head_commit,
+                "Usage": usage_text(task.usage),
+            },
+        )
+
+    def observe(self, written: Model) -> Iterator[Observation]:
+        if not isinstance(written, SoloTask):
+            return
+        id = written.task_id
+        for round in written.rounds:
+            for stage, lane in _stages(written, round).items():
+                if lane != "queued":
+                    title = f"Turn {round.number}: {_TITLES[stage].lower()}"
+                    subject = f"{round.number}:{stage}"
+                    yield id, State("stage", subject, title, lane, operation_id=stage)
+        yield id, State("review", "", "Review", written.review_state, operation_id="review")
+        for artifact in _artifacts(written):
+            yield id, Produced(artifact)
+
+
+def _raw_status(task: SoloTask) -> str:
+    if task.close_intent and not task.close_intent.error:
+        return "close_pending"
+    if task.state == "closed" and task.outcome in ("failed", "timed_out", "cancelled"):
+        return task.outcome
+    return task.state
+
+
+def _trouble(task: SoloTask) -> tuple[Health | None, str | None]:
+    if need := need_of(task):
+        return "needs_user", need.what
+    if task.state == "queued":
+        return None, "It waits for a free slot in its workspace."
+    if task.state != "closed" or _raw_status(task) != "closed":
+        return None, (task.note or task.latest.error or None) if task.finished else None
+    if task.diffstat and not task.diffstat.files_changed:
+        return "no_result", "It changed nothing."
+    unfinished = None if task.outcome == "done" else f"It was closed as {task.outcome}."
+    flaw = contradiction(task) or failed_checks(task.verified_checks) or unfinished
+    return "flawed" if flaw else None, flaw
+
+
+def _controls(task: SoloTask, turn: Turn | None) -> Iterator[Control]:
+    if any(not each.stopping for each in task.unended):
+        risk = "Its turn, setup or checks stop at once. Edits are committed, and it stays open."
+        yield Control("cancel", "Cancel", risk, task.task_id, Cancel(task.latest.turn_id))
+    if turn:
+        yield from (each for each in turn_controls(turn) if each.name != "cancel")
+    elif task.close_intent and task.close_intent.error:
+        risk = "If the cause is still there, closing fails again."
+        yield Control("retry", "Retry closing", risk, task.task_id, Close())
+
+
+def _stages(task: SoloTask, round: Round) -> dict[str, Lane]:
+    """A stage that the round will never reach is left out."""
+    ended, stages = round.stage == "ended", dict[str, Lane]()
+    if round.reached_agent or round.stage == "working":
+        stages["prepare"] = "succeeded"
+    elif ended:
+        return {"prepare": "failed"}
+    if round.reached_agent:
+        worked = round.outcome in ("done", "needs_input", "blocked", "unknown")
+        stages["work"] = "succeeded" if worked else "failed"
+    if round.commit or ended:
+        stages["save"] = "succeeded" if round.commit else "failed"
+    if round.verified_checks:
+        stages["check"] = "failed" if failed_checks(round.verified_checks) else "succeeded"
+    for stage, id in {} if ended else _DURING.items():
+        if id != "check" or task.footing.project.checks:
+            stages.setdefault(id, "running" if stage == round.stage else "queued")
+    return stages
+
+
+def _review(task: SoloTask) -> dict[str, Lane]:
+    if task.finished:
+        return {"review": "succeeded" if task.state == "closed" else "failed"}
+    if task.unended:
+        return {"review": "queued"}
+    return {"review": "awaiting_approval" if need_of(task) else "running"}
+
+
+def _artifacts(task: SoloTask) -> Iterator[StoredArtifact]:
+    for round in task.rounds:
+        if round.report:
+            yield StoredArtifact(
+                artifact_id=f"report:{round.turn_id}",
+                kind="report",
+                name=f"The agent's report on turn {round.number}",
+                operation_id="work",
+                content_json=round.report.model_dump(),
+            )
+        for artifact in check_artifacts(round.verified_checks or []):
+            name = f"{artifact.name}, after turn {round.number}"
+            yield artifact.model_copy(update={"operation_id": "check", "name": name})
+    if task.diffstat:
+        yield StoredArtifact(
+            artifact_id=f"diffstat:{task.task_id}",
+            kind="diffstat",
+            name="Changed files",
+            operation_id="save",
+            content_json=task.diffstat.model_dump(),
+        )
