@@ -40,6 +40,9 @@ class World:
         self._performers = {each.effect.kind: each for each in performers}
         self.numbers = itertools.count(1)
 
+    def dump(self):
+        return self.db._writer.serialize()
+
     def close(self):
         self.sessions.stop()
         self.tasks.stop()
@@ -97,7 +100,8 @@ class Task:
 
     @property
     def view(self):
-        return views.detail(self.stored, self.world.config.current.limits)
+        with self.world.db.read() as reader:
+            return views.detail(reader, self.stored, self.world.config.current.limits)
 
     @property
     def standing(self):

@@ -110,7 +110,7 @@ def logs(id: str, follow: bool) -> None:
     transcript = None if wants_json() else Transcript(client, session, brief=False)
     if follow:
         found = _wait(client, found, transcript=transcript)
-    if not _exists(client, session):
+    if not found["has_session"]:
         show({"messages": []}, "There is no conversation: it has not begun, or was deleted.")
     elif transcript:
         transcript.catch_up()
@@ -228,10 +228,10 @@ def _wait(
     on_stage: Callable[[Json], None] = lambda found: None,
 ) -> Json:
     """The task, once it needs nothing more of Tutti."""
-    began, stage, has_session = time.monotonic(), None, False
+    began, stage = time.monotonic(), None
     told: set[str] = set()
     while True:
-        if transcript and (has_session := has_session or _exists(client, _session_path(found))):
+        if transcript and found["has_session"]:
             transcript.catch_up()
         if transcript and found["stage"] != stage:
             transcript.end_line()
@@ -254,8 +254,3 @@ def _finish(found: Json) -> None:
 
 def _session_path(found: Json) -> str:
     return f"/v1/workspaces/{found['workspace_id']}/agent-sessions/{found['session_id']}"
-
-
-def _exists(client: Client, session_path: str) -> bool:
-    id = session_path.rpartition("/")[2]
-    return bool(client.get("/v1/lookup", kind="session", prefix=id)["matches"])

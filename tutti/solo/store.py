@@ -46,4 +46,4 @@ def save(tx: Transaction, task: SoloTask) -> None:
     set_holds(tx, task.task_id, task.held_sessions)
     capacity.set_slots(tx, task.workspace_id, task.key, int(task.holds_a_slot))
     if SOLO_TASKS.put(tx, task):
-        tx.events.append(Event(TOPIC, task.workspace_id, {"taskId": task.task_id}))
+        tx.events.append(Event(TOPIC, task.workspace_id, {"soloTaskId": task.task_id}))

@@ -6,9 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tutti.core.config import Limits
 from tutti.git import Diffstat
+from tutti.sessions.store import SESSIONS
 from tutti.solo.attention import contradiction
 from tutti.solo.model import ClosePolicy, Outcome, ReviewState, Round, SoloTask, Stage, State
 from tutti.solo.rules import snapshot_of
+from tutti.storage.database import Reader
 from tutti.worktrees.model import CheckStatus, failing
 
 
@@ -82,6 +84,8 @@ class TaskDetail(TaskRow):
     verified_checks: list[TaskCheck]
     checks_configured: bool
     session_id: str
+    has_session: bool
+    """Not before the first turn begins, nor after the session was deleted."""
     model: str
     base_oid: str
     base_label: str
@@ -110,7 +114,7 @@ def row(task: SoloTask) -> TaskRow:
     )
 
 
-def detail(task: SoloTask, limits: Limits) -> TaskDetail:
+def detail(reader: Reader, task: SoloTask, limits: Limits) -> TaskDetail:
     usage = task.usage
     return TaskDetail(
         **dict(row(task)),
@@ -126,6 +130,7 @@ def detail(task: SoloTask, limits: Limits) -> TaskDetail:
         ],
         checks_configured=bool(task.footing.project.checks),
         session_id=task.session_id,
+        has_session=SESSIONS.get(reader, task.session_id) is not None,
         model=task.settings.model,
         base_oid=task.base,
         base_label=task.footing.base_label,

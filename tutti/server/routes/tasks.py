@@ -55,7 +55,7 @@ def submit_solo_task(app: Services, body: NewTask) -> TaskDetail:
 @route("GET", "/{taskID}")
 def get_solo_task(app: Services, task_id: str) -> TaskDetail:
     with app.db.read() as reader:
-        return views.detail(store.require(reader, task_id), app.config.current.limits)
+        return views.detail(reader, store.require(reader, task_id), app.config.current.limits)
 
 
 class TaskDiffQuery(Snake):
