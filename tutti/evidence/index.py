@@ -91,10 +91,16 @@ class Index:
     def catch_up(self) -> None:
         with self._db.read() as reader:
             live = rows(reader, "live")
-            behind = [row.ref for row in live if self._entry(reader, row.ref)[0] != row.entry]
-        for ref in behind:
-            with self._db.write() as tx:
-                self._refresh(tx, {ref: []})
+        for row in live:
+            # One bad record must not keep the others behind.
+            try:
+                with self._db.read() as reader:
+                    if self._entry(reader, row.ref)[0] == row.entry:
+                        continue
+                with self._db.write() as tx:
+                    self._refresh(tx, {row.ref: []})
+            except Exception:
+                log.exception("Could not bring the record %s up to date", row.ref.key)
 
     def _touched(self, tx: Transaction) -> Touched:
         touched: Touched = {}

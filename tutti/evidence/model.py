@@ -166,6 +166,8 @@ class ArtifactSummary(Model):
     artifact_id: str
     kind: str
     name: str
+    outcome: str | None = None
+    """Of a check."""
     display_path: str | None = None
     """Inside the folder of jobs. Absent where there is no file."""
     media_type: str | None = None

@@ -1,7 +1,7 @@
 """Pages of evidence, each of which says what it covers and what it leaves out."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from sqlite3 import Row
@@ -49,27 +49,16 @@ class Pages:
             and self.operation_id in (None, branch.operation_id)
         }
 
-    def messages(self, cursor: str | None, limit: int) -> m.EvidencePage:
-        def item(row: Row) -> m.Item:
-            message = parse_message(row)
-            evidence = m.MessageEvidence(
-                **dict(message),
-                operation_id=self._sessions[message.agent_session_id],
-                artifact_id=tool_calls.artifact_id(message),
-            )
-            return m.MessageItem(message=evidence)
-
-        total = self.subject.counts(list(self._sessions)).messages
-        return self._of_messages("1", item, total, cursor, limit)
+    def messages(self, cursor: str | None, limit: int, paired: bool) -> m.EvidencePage:
+        where = f"call_id is null or {tool_calls.BEGINS_A_CALL}" if paired else "1"
+        page = self._of_messages(where, paired, cursor, limit)
+        page.total = self.subject.counts(list(self._sessions)).messages
+        return page
 
     def tools(self, cursor: str | None, limit: int) -> m.EvidencePage:
-        def item(row: Row) -> m.Item:
-            message = parse_message(row)
-            operation = self._sessions[message.agent_session_id]
-            return m.ToolCallItem(call=tool_calls.call(self.subject.reader, message, operation))
-
-        total = self.subject.counts(list(self._sessions)).tool_calls
-        return self._of_messages(tool_calls.BEGINS_A_CALL, item, total, cursor, limit)
+        page = self._of_messages(tool_calls.BEGINS_A_CALL, True, cursor, limit)
+        page.total = self.subject.counts(list(self._sessions)).tool_calls
+        return page
 
     def artifacts(self, cursor: str | None, limit: int) -> m.EvidencePage:
         """An operation has those of its sessions, and those that name it."""
@@ -119,15 +108,25 @@ class Pages:
             earlier[-1] - 1 if earlier else None,
         )
 
+    def _item(self, row: Row, paired: bool) -> m.Item:
+        message = parse_message(row)
+        operation = self._sessions[message.agent_session_id]
+        if paired and message.call_id is not None:
+            return m.ToolCallItem(call=tool_calls.call(self.subject.reader, message, operation))
+        artifact = tool_calls.artifact_id(message)
+        return m.MessageItem(
+            message=m.MessageEvidence(**dict(message), operation_id=operation, artifact_id=artifact)
+        )
+
     def _of_messages(
-        self, where: str, item: Callable[[Row], m.Item], total: int, cursor: str | None, limit: int
+        self, where: str, paired: bool, cursor: str | None, limit: int
     ) -> m.EvidencePage:
         sessions = list(self._sessions)
-        where, params = f"session_id {AMONG} and {where}", [json.dumps(sessions)]
+        where, params = f"session_id {AMONG} and ({where})", [json.dumps(sessions)]
         window = _Window(self.subject, "messages", "text", where, params, limit)
         rows, older, newer = window.before(cursor)
-        page = self._page([item(row) for row in rows], older, newer)
-        page.total, page.warnings = total, self.subject.warnings(sessions)
+        page = self._page([self._item(row, paired) for row in rows], older, newer)
+        page.warnings = self.subject.warnings(sessions)
         if page.warnings:
             none_left = self.subject.absent(sessions) == len(sessions)
             page.completeness = "unavailable" if none_left else "partial"

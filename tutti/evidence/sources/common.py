@@ -26,7 +26,7 @@ def turn_controls(turn: Turn) -> Iterator[Control]:
     session = turn.agent_session_id
     if turn.phase != "settling":
         risk = "The agent stops at once, with everything that it started. Its edits stay."
-        yield Control("cancel", "Cancel", risk, session, CancelTurn(turn.turn_id))
+        yield Control("cancel", "Cancel the turn", risk, session, CancelTurn(turn.turn_id))
     if turn.provider_wait:
         risk = "If the provider still refuses, the turn waits again."
         yield Control("retry", "Try again now", risk, session, GoOn())
@@ -43,6 +43,7 @@ def check_artifacts(checks: Sequence[CheckResult]) -> Iterator[StoredArtifact]:
                 display_path=None
                 if check.status == "error"
                 else f"{check.job_id}/artifacts/{OUTPUT}",
+                outcome=check.status,
                 media_type="text/plain",
                 content_json=check.model_dump(exclude={"job_id"}),
             )
@@ -51,6 +52,10 @@ def check_artifacts(checks: Sequence[CheckResult]) -> Iterator[StoredArtifact]:
 def failed_checks(checks: list[CheckResult] | None) -> str | None:
     names = ", ".join(check.name for check in failing(checks))
     return f"Checks that do not pass: {names}." if names else None
+
+
+def short(commit: str | None) -> str | None:
+    return commit and commit[:12]
 
 
 def usage_text(usage: Spending | None) -> str | None:

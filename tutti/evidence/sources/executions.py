@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from tutti.core.model import Model
 from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref
 from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
-from tutti.evidence.sources.common import check_artifacts, failed_checks, hindrance, usage_text
+from tutti.evidence.sources.common import (
+    check_artifacts,
+    failed_checks,
+    hindrance,
+    short,
+    usage_text,
+)
 from tutti.evidence.status import StatusInput
 from tutti.executions import commands, store
 from tutti.executions.model import Checkpoint, Issue, Run, Task, TaskStatus
@@ -52,8 +58,8 @@ class ExecutionSource(Source[Issue]):
             facts={
                 "Tasks": f"{done} of {len(execution.active_tasks)} accepted",
                 "Result branch": issue.footing.result_branch,
-                "Base": issue.footing.base_commit,
-                "Head": issue.head_commit,
+                "Base": short(issue.footing.base_commit),
+                "Head": short(issue.head_commit),
                 "Usage of its Runs": usage_text(execution.usage),
             },
         )
@@ -79,8 +85,8 @@ def _notes(issue: Issue) -> Iterator[State | Produced]:
         yield State("review", review.review_id, "Goal Review", state, review.summary)
     for index, audit in enumerate(issue.audit):
         yield State("audit", str(index), "Decision", audit.action, audit.reason)
-    if issue.head_commit:
-        yield State("head", "", "Result", issue.head_commit[:12])
+    if head := short(issue.head_commit):
+        yield State("head", "", "The result is at", head)
     for artifact in check_artifacts(issue.final.checks if issue.final else []):
         yield Produced(artifact)
 

@@ -9,13 +9,14 @@ from tutti.evidence.sources.common import (
     check_artifacts,
     failed_checks,
     hindrance,
+    short,
     turn_controls,
     usage_text,
 )
 from tutti.evidence.status import Health, StatusInput
 from tutti.executions.commands import ReworkTask
-from tutti.executions.model import Issue, Run
-from tutti.executions.store import ISSUES, RUNS, TASKS, task_key
+from tutti.executions.model import Checkpoint, Issue, Run, execution_id
+from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS, TASKS, task_key
 from tutti.executions.waiting import turn_waits
 from tutti.sessions.store import TURNS, open_turns
 from tutti.storage.database import Reader
@@ -61,6 +62,13 @@ class RunSource(Source[Run]):
 
     def contents(self, reader: Reader, document: Run) -> Contents:
         run, stages = document, _stages(document)
+        checkpoint = CHECKPOINTS.get(
+            reader, f"{execution_id(run.issue_id)}:checkpoint:run:{run.run_id}"
+        )
+        if checkpoint and checkpoint.checking == "running":
+            stages["check"] = "running"
+        elif checkpoint and checkpoint.status != "pending" and not run.verification:
+            stages.pop("check", None)
         branch = EvidenceBranch(id=run.agent_session_id, title=run.title, operation_id="work")
         return Contents(
             branches=[branch] if run.stage == "working" or run.turn_id else [],
@@ -81,20 +89,26 @@ class RunSource(Source[Run]):
                 "Model": run.settings.model,
                 "Permissions": run.settings.permission_mode_id,
                 "Branch": run.branch,
-                "Started from": run.start_commit,
-                "Result": run.result_commit,
+                "Started from": short(run.start_commit),
+                "Result": short(run.result_commit),
                 "Usage": usage_text(run.usage),
             },
         )
 
     def observe(self, written: Model) -> Iterator[Observation]:
-        if not isinstance(written, Run):
-            return
-        for id, lane in _stages(written).items():
-            if lane != "queued":
-                yield written.run_id, State("stage", id, _TITLES[id], lane, operation_id=id)
-        for artifact in _artifacts(written):
-            yield written.run_id, Produced(artifact, written.agent_session_id)
+        match written:
+            case Checkpoint(checking="running", subject_run_id=str(run_id)):
+                yield run_id, _reached("check", "running")
+            case Run(run_id=run_id):
+                for id, lane in _stages(written).items():
+                    if lane != "queued":
+                        yield run_id, _reached(id, lane)
+                for artifact in _artifacts(written):
+                    yield run_id, Produced(artifact, written.agent_session_id)
+
+
+def _reached(stage: str, lane: Lane) -> State:
+    return State("stage", stage, _TITLES[stage], lane, operation_id=stage)
 
 
 def _trouble(reader: Reader, run: Run) -> tuple[Health | None, str | None]:

@@ -7,6 +7,7 @@ import {
   createRouter,
   lazyRouteComponent,
 } from "@tanstack/react-router";
+import { validateView } from "./evidence/state";
 import { parseFocus } from "./issue/focus";
 import { Crashed, NotFound, Shell } from "./shell/Shell";
 import { parseSearch, stringifySearch, text } from "./shell/search";
@@ -42,6 +43,18 @@ const pages = [
     validateSearch: parseFocus,
     remountDeps: ({ params }) => params,
     component: lazyRouteComponent(() => import("./issue/IssuePage"), "IssuePage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/fleet",
+    validateSearch: validateView,
+    component: lazyRouteComponent(() => import("./evidence/Workspace"), "FleetPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/history",
+    validateSearch: validateView,
+    component: lazyRouteComponent(() => import("./evidence/Workspace"), "HistoryPage"),
   }),
 ];
 

@@ -70,11 +70,18 @@ class EvidenceQuery(Scoped, Paged):
     limit: int = Field(default=200, ge=1, le=1000)
 
 
+class MessageEvidenceQuery(EvidenceQuery):
+    paired: bool = False
+    """Gives a tool's request and response as one call."""
+
+
 @route("GET", f"{RECORD}/messages")
-def get_message_evidence(app: Services, kind: str, id: str, query: EvidenceQuery) -> EvidencePage:
+def get_message_evidence(
+    app: Services, kind: str, id: str, query: MessageEvidenceQuery
+) -> EvidencePage:
     """The newest, or those at the cursor. A page ends early at a million characters."""
     with _subject(app, kind, id) as subject:
-        return query.of(subject).messages(query.cursor, query.limit)
+        return query.of(subject).messages(query.cursor, query.limit, query.paired)
 
 
 @route("GET", f"{RECORD}/tools")

@@ -1,5 +1,5 @@
-import { useNavigate } from "@tanstack/react-router";
-import { Ellipsis, Pencil, Trash2 } from "lucide-react";
+import { Link, useNavigate } from "@tanstack/react-router";
+import { Ellipsis, History, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { http, type Schemas } from "~/api/client";
 import { SESSION } from "~/api/sessions";
@@ -21,6 +21,9 @@ export function ConversationMenu({ session }: { session: Schemas["SessionView"] 
           <IconButton icon={Ellipsis} label="More about the conversation" {...opener} />
         )}
       >
+        <Link className="item" to="/history" search={{ kind: "session", id: session.id }}>
+          <History /> Evidence
+        </Link>
         <button type="button" className="item" onClick={() => setAsking("rename")}>
           <Pencil /> Rename
         </button>

@@ -21,7 +21,7 @@ interface Props {
 }
 
 /** Past this a drawing takes seconds to lay out, and says less than the list. */
-const MOST_DRAWN = 200;
+export const MOST_DRAWN = 200;
 
 /** Runs left to right where that fits, and otherwise downwards. */
 export function TaskGraph({ tasks, selected, onSelect }: Props) {

@@ -1,5 +1,5 @@
 import { Link, useNavigate, useParams, useSearch } from "@tanstack/react-router";
-import { MessageSquare } from "lucide-react";
+import { History, MessageSquare } from "lucide-react";
 import type { Schemas } from "~/api/client";
 import { appendToDraft, focusComposer } from "~/composer/draft";
 import { Located } from "~/shell/Located";
@@ -50,7 +50,20 @@ function Issue({ workspaceId, id, title }: Schemas["Match"]) {
     <Page
       title={issue?.title ?? title}
       parent={<Link to="/issues">Issues</Link>}
-      actions={actions}
+      actions={
+        <>
+          {actions}
+          <Link
+            to="/history"
+            search={{ kind: "execution", id }}
+            className="button ghost"
+            aria-label="Evidence"
+          >
+            <History />
+            <span className="wide-only">Evidence</span>
+          </Link>
+        </>
+      }
       layout="full"
     >
       <div className="toolbar">

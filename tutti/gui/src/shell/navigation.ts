@@ -1,5 +1,5 @@
 import type { LinkProps } from "@tanstack/react-router";
-import { House, type LucideIcon, SquareKanban } from "lucide-react";
+import { Activity, History, House, type LucideIcon, SquareKanban } from "lucide-react";
 import { createStore } from "~/store";
 
 interface Destination {
@@ -12,6 +12,8 @@ interface Destination {
 export const DESTINATIONS: Destination[] = [
   { to: "/", label: "Home", icon: House },
   { to: "/issues", label: "Issues", icon: SquareKanban },
+  { to: "/fleet", label: "Fleet", icon: Activity },
+  { to: "/history", label: "History", icon: History },
 ];
 
 /** At phone width the sidebar is a drawer. */

@@ -1,6 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import { body, http } from "~/api/client";
+import { saveFile } from "~/download";
 import { bytes } from "~/format";
 import { Button } from "~/ui/Button";
 import type { ChatMessage } from "./useMessages";
@@ -21,16 +23,25 @@ export function LongMessage({
           { params: { path: { workspaceID: workspaceId, sessionID, messageID } }, parseAs: "blob" },
         ),
       );
-      // A plain link could not carry the token.
-      const href = URL.createObjectURL(file);
-      Object.assign(document.createElement("a"), { href, download: "output.txt" }).click();
-      URL.revokeObjectURL(href);
+      saveFile(file, "output.txt");
     },
   });
   if (!message?.artifact) return null;
   return (
     <p className="row wrap muted">
       This is a part of {bytes(message.artifact.size)}.
+      <Link
+        className="button"
+        to="/history"
+        search={{
+          kind: "session",
+          id: message.agentSessionId,
+          pane: "artifacts",
+          artifactId: `message:${message.id}`,
+        }}
+      >
+        Read all of it
+      </Link>
       <Button icon={Download} busy={download.isPending} onClick={() => download.mutate(message)}>
         Download all
       </Button>

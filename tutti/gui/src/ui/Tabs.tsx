@@ -16,6 +16,11 @@ interface Props<T> {
   onChange: (value: T) => void;
 }
 
+/** At phone width the chosen tab may lie past the edge. */
+function reveal(tab: HTMLElement | null) {
+  tab?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
 export function Tabs<T extends string>({ label, tabs, value, onChange }: Props<T>) {
   function step(event: KeyboardEvent<HTMLElement>) {
     const { previousElementSibling: ArrowLeft, nextElementSibling: ArrowRight } =
@@ -32,6 +37,7 @@ export function Tabs<T extends string>({ label, tabs, value, onChange }: Props<T
         <button
           key={tab.value}
           type="button"
+          ref={tab.value === value ? reveal : undefined}
           role="tab"
           aria-selected={tab.value === value}
           tabIndex={tab.value === value ? 0 : -1}

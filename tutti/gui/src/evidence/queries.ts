@@ -1,0 +1,68 @@
+/** A query is aborted as soon as nothing shows it, and its data is then let go. */
+
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { api, body, http } from "~/api/client";
+import type { Pane, Ref, View } from "./state";
+
+const RECORD = "/v1/evidence/records/{kind}/{id}";
+const following = { meta: { refreshOn: ["evidence"] }, gcTime: 0 };
+
+export function useRecords(view: View, liveOnly: boolean) {
+  const query = {
+    project: view.project,
+    statuses: view.statuses?.join(),
+    sources: view.sources?.join(),
+    query: view.query?.slice(0, 500),
+    liveOnly,
+  };
+  return useInfiniteQuery({
+    ...following,
+    queryKey: ["records", view.listCursor, query],
+    initialPageParam: view.listCursor ?? "",
+    queryFn: ({ pageParam: cursor, signal }) =>
+      body(http.GET("/v1/evidence/records", { params: { query: { ...query, cursor } }, signal })),
+    getNextPageParam: (page) => page.nextCursor,
+  });
+}
+
+export const useDetail = (path: Ref) =>
+  api.useQuery("get", RECORD, { params: { path } }, following);
+
+export const useStored = (path: Ref) =>
+  api.useQuery("get", `${RECORD}/raw`, { params: { path } }, following);
+
+/** The address key that holds each paged pane's place. */
+export const CURSORS = {
+  timeline: "signalAfterSeq",
+  messages: "messageCursor",
+  tools: "messageCursor",
+  raw: "messageCursor",
+  artifacts: "artifactCursor",
+} as const;
+export type PagedPane = keyof typeof CURSORS;
+export const isPaged = (pane: Pane): pane is PagedPane => pane in CURSORS;
+
+export function usePage(path: Ref, pane: Pane, view: View) {
+  const scope = { operationId: view.operationId, branchId: view.branchId };
+  const cursor = isPaged(pane) ? view[CURSORS[pane]] : undefined;
+  return useQuery({
+    ...following,
+    enabled: isPaged(pane),
+    queryKey: ["evidence", path, scope, pane, cursor],
+    queryFn({ signal }) {
+      const ask = <Query>(query: Query) => ({
+        params: { path, query: { ...scope, ...query } },
+        signal,
+      });
+      switch (pane) {
+        case "timeline":
+          return body(http.GET(`${RECORD}/timeline`, ask({ afterSeq: Number(cursor ?? 0) })));
+        case "tools":
+        case "artifacts":
+          return body(http.GET(`${RECORD}/${pane}`, ask({ cursor })));
+        default:
+          return body(http.GET(`${RECORD}/messages`, ask({ cursor, paired: pane !== "raw" })));
+      }
+    },
+  });
+}
