@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -117,3 +119,11 @@ def test_the_starter_loads_and_never_overwrites(tmp_path, name, address, identit
     assert "secret" not in path.read_text()
     with pytest.raises(Refusal, match="left alone"):
         write_starter(path, checkout.path, StateDir(tmp_path / "state"))
+
+
+def test_the_manuals_example_loads_and_the_manual_names_every_key(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/autopilot.md").read_text()
+    (path := tmp_path / "a.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    (project,) = load_file(path).projects
+    assert project.status_comments
+    assert [key for key in project.model_dump() if f"`{key}`" not in manual] == []

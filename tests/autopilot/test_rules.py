@@ -116,6 +116,8 @@ def test_the_daily_limit_holds_a_backlog_for_24_hours(world):
     world.clock.time += DAY_MS - 1
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("limited", "queued")
+    with world.db.read() as reader:
+        assert ["maxAttemptsPerDay" in need.what for need in upkeep.needs(reader)] == [True]
     world.clock.time += 1
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("watching", "running")
@@ -159,8 +161,10 @@ def test_stopping_and_retrying_is_no_way_around_approval_but_trusting_all_is(wor
     world.tell(messages.Retry(id, "again"))
     assert world.statuses() == [(1, "canceled"), (1, "awaiting_approval")]
     world.register(trustAuthors="all")
-    world.poll(ticket(1, False))
-    assert world.attempt(1).status == "running"
+    world.poll(ticket(2, False))
+    assert [world.attempt(number).status for number in (1, 2)] == ["running", "queued"]
+    world.register(concurrency=2)
+    assert world.attempt(2).status == "awaiting_approval"
 
 
 def test_only_a_ticket_that_really_left_is_dropped_and_taken_again(world):

@@ -119,6 +119,7 @@ def test_work_that_is_empty_or_fails_validation_is_kept_but_never_published(pilo
     retry = pilot.steer(failed, "retry").body
     assert (retry["number"], retry["retryOf"]) == (2, failed["id"])
     blocked = pilot.ends(broken, "blocked")
+    assert "./old.txt:broken" in blocked["reason"]
     assert "./bad.txt:broken" in pilot.turns(broken, "implement")[1]["prompt"]
     assert steps(blocked)[2:] == ["implement", "validate"]
     assert pilot.project()["status"] == "paused"

@@ -10,6 +10,7 @@ import psutil
 
 from tests.reliability.points import before_each_change
 from tests.waiting import until
+from tutti.autopilot import upkeep
 from tutti.core.config import Config
 from tutti.executions import store
 from tutti.executions.invariants import violations
@@ -20,10 +21,12 @@ def check_every_commit():
 
     @before_each_change
     def _(reader):
+        found = list(upkeep.violations(reader))
         for issue in store.ISSUES.select(reader):
-            for violation in violations(store.load(reader, issue, Config())):
-                with Path(os.environ["SCRIPT"], "violations").open("a") as file:
-                    print(violation, file=file)
+            found += violations(store.load(reader, issue, Config()))
+        for violation in found:
+            with Path(os.environ["SCRIPT"], "violations").open("a") as file:
+                print(violation, file=file)
 
 
 def job_processes(tutti, job=None):

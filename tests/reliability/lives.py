@@ -1,12 +1,15 @@
 """Runs the real daemon again whenever it is killed, and has it kill itself at new points.
 
-`python -m tests.reliability.lives DEATHS SHARE SEED`. DEATHS is a file with a line for each point
-that has been used. SHARE, from 0 to 1, is the part of all points that SEED picks.
+`python -m tests.reliability.lives DEATHS SHARE SEED ONLY`. DEATHS is a file with a line for each
+point that has been used. SHARE, from 0 to 1, is the part of all points that SEED picks. Of those,
+it dies at the ones whose label matches the pattern ONLY.
 """
 
 import gc
+import importlib
 import os
 import random
+import re
 import signal
 import sys
 import threading
@@ -23,11 +26,12 @@ from tutti.server.app import application
 from tutti.storage import outbox
 
 
-def live(deaths, share, seed):
+def live(deaths, share, seed, only):
     used, dying = set(deaths.read_text().splitlines()), threading.Lock()
 
     def reach(label):
-        if label not in used and random.Random(f"{seed} {label}").random() < share:
+        picked = random.Random(f"{seed} {label}").random() < share and re.search(only, label)
+        if picked and label not in used:
             with dying:
                 with deaths.open("a") as file:
                     print(label, file=file)
@@ -46,18 +50,20 @@ def warm_up():
         model.model_rebuild()
     for kind in Effect.kinds:
         outbox._codec(kind)
+    for forge in "github", "gitlab":
+        importlib.import_module(f"tutti.forges.{forge}")
     application(None, None, None)
     gc.freeze()
 
 
-def main(deaths, share, seed):
+def main(deaths, share, seed, only):
     # Each life is a fork, which spares it a second of imports. It inherits nothing else.
     warm_up()
     while pid := os.fork():
         if (code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) != -signal.SIGKILL:
             sys.exit(code)
     try:
-        live(Path(deaths), float(share), seed)
+        live(Path(deaths), float(share), seed, only)
     except BaseException:
         traceback.print_exc()
         os._exit(1)

@@ -15,10 +15,10 @@ PATIENCE_SECONDS = 600
 class MortalTutti(Tutti):
     """Repeats each request until it is answered, as a client does across a restart."""
 
-    def start(self, deaths=None, share=0, seed=0):
+    def start(self, deaths=None, share=0, seed=0, only=""):
         (deaths := deaths or self.folder / "deaths").touch()
         command = [sys.executable, "-m", "tests.reliability.lives", deaths, str(share), str(seed)]
-        self.daemon = subprocess.Popen(command, env=self.env, cwd=self.folder)
+        self.daemon = subprocess.Popen([*command, only], env=self.env, cwd=self.folder)
         until(lambda: read_listener(self.state) or self.daemon.poll() is not None)
         reply = self.ok("POST", "/v1/workspaces", {"path": str(self.repo)})
         self.workspace_id = reply["workspace"]["id"]

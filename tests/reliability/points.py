@@ -13,6 +13,9 @@ from functools import wraps
 
 import sqlite_utils
 
+from tutti.autopilot.messages import StepEnded, StepStarted
+from tutti.autopilot.store import ATTEMPTS
+from tutti.forges.api import Api
 from tutti.git.command import Git
 from tutti.jobs.host import Jobs
 from tutti.sessions.messages import Journaled
@@ -24,7 +27,7 @@ from tutti.storage.workers import Workers
 GIT_QUERIES = {
     *("cat-file", "check-ignore", "check-ref-format", "diff", "diff-tree", "for-each-ref"),
     *("ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "status", "version"),
-    *("config", "symbolic-ref", "var"),
+    *("config", "symbolic-ref", "var", "grep", "ls-remote", "remote"),
 }
 """Dying next to a command that changes nothing is the same as dying at the point before it."""
 
@@ -124,6 +127,10 @@ def install(reach):
         if not _is_query(args):
             point(f"git {args[0]}", "during")
 
+    @around(Api, "write")
+    def _(api, method, path, body):
+        yield from both_sides(f"forge {method}")
+
     @around(sqlite_utils.Database, "execute")
     def _(db, sql, *args):
         yield from both_sides("migration") if sql.lstrip().startswith("create") else [None]
@@ -154,6 +161,8 @@ def _message_names(reader, message):
         # Where a journal is cut into pages depends on timing. What it holds does not.
         entries = message.message.entries
         return [f"{name} {each.type}{getattr(each, 'number', '')}" for each in entries]
+    if isinstance(message.message, StepStarted | StepEnded):
+        return [f"{name} {len(ATTEMPTS.require(reader, message.message.attempt_id).steps)}"]
     return [name]
 
 

@@ -1,4 +1,4 @@
-"""Kill the daemon at every point of the scenario, then kill anything at random."""
+"""Kill the daemon at every point of each story, then kill anything at random."""
 
 import itertools
 import shutil
@@ -6,11 +6,13 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
-from tests.reliability import random_kills, scenario
+from tests.forges.fixtures import FAKES
+from tests.reliability import random_kills, scenario, tickets
 from tests.reliability.mortal import MortalTutti
 
 
@@ -24,12 +26,26 @@ def stage(folder):
     assert "Traceback" not in tutti.state.log.read_text(), tutti.state.log.read_text()
 
 
-def one_pass(folder, deaths, share=1, seed=0):
-    """Play the scenario, dying at points that `deaths` does not list yet. Returns those points."""
+def plan_story(tutti, *mortality):
+    scenario.play(tutti.start(*mortality))
+
+
+def ticket_story(provider, tutti, *mortality):
+    with FAKES[provider](tutti.folder / "forge") as forge:
+        pilot = tickets.set_the_scene(tutti, forge)
+        tutti.start(*mortality)
+        tickets.play(pilot)
+
+
+STORIES = {"plan": plan_story} | {name: partial(ticket_story, name) for name in FAKES}
+
+
+def one_pass(folder, deaths, share=1, seed=0, story="plan"):
+    """Play a story, dying at points that `deaths` does not list yet. Returns those points."""
     deaths.touch()
     earlier = len(deaths.read_text().splitlines())
     with stage(folder) as tutti:
-        scenario.play(tutti.start(deaths, share, seed))
+        STORIES[story](tutti, deaths, share, seed)
     return deaths.read_text().splitlines()[earlier:]
 
 
@@ -46,18 +62,27 @@ def storm(folder, seed):
 @click.option("--share", type=click.FloatRange(0, 1), default=1.0, help="The part of all points.")
 @click.option("--storms", default=3, help="How many executions to put through random kills.")
 @click.option("--seed", default=0, help="Picks the share of points, and the random kills.")
-def main(share, storms, seed):
+@click.option(
+    "--story",
+    "stories",
+    type=click.Choice(list(STORIES)),
+    multiple=True,
+    default=list(STORIES),
+    help="Only this one: a plan, or tickets on a forge.",
+)
+def main(share, storms, seed, stories):
     folder, began = Path(tempfile.mkdtemp(prefix="crash-sweep-")), time.monotonic()
 
     def say(text):
         click.echo(f"{time.monotonic() - began:4.0f} s  {text}")
 
     say(f"Working in {folder}, which is kept if anything fails. `deaths` there lists the points.")
-    for number in itertools.count(1):
-        new = one_pass(folder / f"pass-{number}", folder / "deaths", share, seed)
-        say(f"Pass {number} ended right, after {len(new)} deaths.")
-        if not new:
-            break
+    for story in stories:
+        for number in itertools.count(1):
+            new = one_pass(folder / f"{story}-{number}", folder / "deaths", share, seed, story)
+            say(f"Pass {number} of {story} ended right, after {len(new)} deaths.")
+            if not new:
+                break
     for number in range(seed, seed + storms):
         say(
             f"Storm {number} lost and repeated nothing: {storm(folder / f'storm-{number}', number)}"

@@ -12,7 +12,7 @@ from tutti.core.errors import Refusal
 from tutti.core.live_config import LiveConfig
 from tutti.sessions.messages import TurnSettled
 from tutti.storage.aggregate import Aggregates
-from tutti.storage.database import Database, Transaction
+from tutti.storage.database import Database, Reader, Transaction
 
 
 class Projects(Aggregates[Autopilot]):
@@ -42,7 +42,7 @@ class Projects(Aggregates[Autopilot]):
         super().__init__(db)
         self._config = config
 
-    def load(self, tx: Transaction, id: str, message: Message[Any]) -> Autopilot | None:
+    def load(self, tx: Reader, id: str, message: Message[Any]) -> Autopilot | None:
         project = store.PROJECTS.get(tx, id)
         if not project and isinstance(message, messages.Register):
             project = AutopilotProject(

@@ -15,6 +15,7 @@ from tutti.autopilot.errors import Blocked, Failed
 from tutti.autopilot.model import Attempt, Ending, Setup
 from tutti.autopilot.operations import Operations
 from tutti.autopilot.rules.flow import outdated
+from tutti.autopilot.rules.intake import MOVED
 from tutti.autopilot.stages import Stager
 from tutti.autopilot.steps import Steps
 from tutti.autopilot.validation import Validator
@@ -59,14 +60,16 @@ class AttemptEffects:
         assert setup
         if steps.attempt.steps and (ending := _superseded(setup)):
             return ending
-        project = setup.settings
+        project, forge = setup.settings, extensions.forge_of(setup.settings)
+        if forge.identity != steps.attempt.forge:
+            return Ending(outcome="ineligible", reason=MOVED)
         with self.db.read() as reader:
             place = workspaces.require(reader, steps.attempt.workspace_id).place
         workspace = extensions.workspace_of(project, self.benches.environment.state)
         operations = Operations(
             Stager(steps, project, workspace, self.catalog, place),
             Validator(steps, workspace, self.benches),
-            extensions.forge_of(project),
+            forge,
         )
         (extensions.load(project.workflow) if project.workflow else default_workflow)(operations)
         if not operations.ending:

@@ -1,6 +1,7 @@
 """A project's workflow, forge and workspace: Tutti's own, or those in the user's Python files."""
 
 import runpy
+import sysconfig
 import threading
 import traceback
 from collections.abc import Callable
@@ -21,7 +22,11 @@ T = TypeVar("T")
 
 ERROR_LENGTH = 8000
 _WORKSPACES: dict[str, Callable[..., Workspace]] = {"worktree": Worktrees, "checkout": Checkout}
-_PACKAGE = Path(__file__).parents[1]
+_NOT_THE_USERS = (
+    "<",
+    str(Path(__file__).parents[1]),
+    *map(sysconfig.get_path, ("stdlib", "purelib")),
+)
 _loading = threading.Lock()
 
 
@@ -60,7 +65,7 @@ def describe(error: BaseException) -> str:
         frames = [
             f" ({frame.filename}, line {frame.lineno})"
             for frame in traceback.extract_tb(error.__traceback__)
-            if not (frame.filename[0] == "<" or Path(frame.filename).is_relative_to(_PACKAGE))
+            if not frame.filename.startswith(_NOT_THE_USERS)
         ]
         text = f"{type(error).__name__}: {text}{''.join(frames[-1:])}"
     return redact_environment(text).encode(errors="replace").decode()[:ERROR_LENGTH]

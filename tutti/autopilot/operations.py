@@ -114,9 +114,13 @@ class Operations:
             failed = [CheckResult.model_validate(each) for each in found]
             if already := [each for each in failed if each.on_base not in (None, "pass")]:
                 base = self.project.base_branch
-                self._pause_project(f"Validation fails on {base} too: {_evidence(already)}")
+                self._pause_project(
+                    f"Validation fails on {base} too: {_names(already)}\n{already[0].base_detail}"
+                )
             if repairs == self.project.max_repairs:
-                raise Failed(f"Validation failed (repairs: {repairs}): {_evidence(failed)}")
+                raise Failed(
+                    f"Validation failed (repairs: {repairs}): {_names(failed)}\n{failed[0].detail}"
+                )
             repairs += 1
             self.invoke("repair", self.project.stages.implementation, briefs.repair(failed))
         return found is not None
@@ -255,5 +259,5 @@ def _too_early(needed: str) -> Failed:
     return Failed(f"The workflow must call {needed}() before this step.")
 
 
-def _evidence(failed: list[CheckResult]) -> str:
-    return "\n".join([", ".join(each.name for each in failed), failed[0].detail])
+def _names(checks: list[CheckResult]) -> str:
+    return ", ".join(each.name for each in checks)

@@ -7,13 +7,13 @@ from pathlib import Path
 from tutti.agents.catalog import Catalog, Place
 from tutti.agents.menu import Assignment
 from tutti.autopilot import extensions
-from tutti.autopilot.model import Setup
-from tutti.autopilot.settings import ProjectSettings, Stage
+from tutti.autopilot.model import AutopilotProject, Setup
+from tutti.autopilot.settings import AutopilotFile, ProjectSettings, Stage
 from tutti.autopilot.stages import effective, skills_of
 from tutti.autopilot.workspaces.shared import COPY_NOTHING, repository_at
 from tutti.core.errors import Refusal
 from tutti.core.paths import StateDir
-from tutti.core.project import load_project
+from tutti.core.project import Project, load_project
 
 
 def set_up(
@@ -26,10 +26,11 @@ def set_up(
     """`config` is the id and the path of the file. A forge's trouble shows at the first poll."""
     with _blaming(f"Project {project.id!r}"):
         repository_at(project.checkout).remote_url(project.remote)
-        extensions.workspace_of(project, state)
+        isolated = extensions.workspace_of(project, state).isolated
         for reference in filter(None, (project.workflow, project.forge)):
             extensions.load(reference)
-        commands = load_project(Path(project.checkout))
+        # A checkout in which agents work may hold a `.tutti.yaml` of their making.
+        commands = load_project(Path(project.checkout)) if isolated else Project()
     for name, stage in project.stages:
         with _blaming(f"Project {project.id!r}, stage {name}"):
             _examine(stage, project, catalog, place)
@@ -41,12 +42,22 @@ def set_up(
     )
 
 
-def notices(setup: Setup) -> Iterator[str]:
-    if not setup.commands.checks:
-        yield (
-            f"Project {setup.settings.id!r} has no validation, so its changes are published "
-            "unchecked. Add `validation`, or run `tutti init` in the checkout."
-        )
+def notices(
+    file: AutopilotFile, setups: list[Setup], registered: list[AutopilotProject]
+) -> Iterator[str]:
+    yield from file.notices
+    for setup in setups:
+        if not setup.commands.checks:
+            yield (
+                f"Project {setup.settings.id!r} has no `validation`, so its changes are published "
+                "unchecked."
+            )
+    for project in registered:
+        if project.setup.config_id == file.id and project.id not in {p.id for p in file.projects}:
+            yield (
+                f"Project {project.id!r} is no longer in the file, but goes on until you run "
+                f"`tutti autopilot withdraw {project.id}`."
+            )
 
 
 def _examine(stage: Stage, project: ProjectSettings, catalog: Catalog, place: Place) -> None:

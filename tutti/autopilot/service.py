@@ -9,6 +9,7 @@ from tutti.autopilot import config, extensions, messages, registration, store
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.errors import Blocked
 from tutti.autopilot.model import Attempt, AutopilotProject
+from tutti.autopilot.rules.controls import require_room
 from tutti.autopilot.rules.intake import conflict
 from tutti.autopilot.tokens import Tokens
 from tutti.core.paths import StateDir, search_path_without_virtualenv
@@ -39,11 +40,21 @@ class AutopilotService:
             )
             for each in config.choose(file, ids)
         ]
-        for setup in setups:
-            workspace = workspaces.register(self.db, setup.settings.checkout, "", search_path)
-            self.projects.ask(setup.settings.id, messages.Register(workspace.id, setup))
-        notices = [notice for setup in setups for notice in registration.notices(setup)]
-        return [setup.settings.id for setup in setups], [*file.notices, *notices]
+        commands = {
+            setup.settings.id: messages.Register(
+                workspaces.register(self.db, setup.settings.checkout, "", search_path).id, setup
+            )
+            for setup in setups
+        }
+        with self.db.read() as reader:
+            # Beforehand, so that a refusal does not leave some of the projects running.
+            for id, command in commands.items():
+                if state := self.projects.load(reader, id, command):
+                    require_room(state, command)
+            others = store.PROJECTS.select(reader, "registered")
+        for id, command in commands.items():
+            self.projects.ask(id, command)
+        return list(commands), list(registration.notices(file, setups, others))
 
     def project(self, id: str) -> AutopilotProject:
         with self.db.read() as reader:

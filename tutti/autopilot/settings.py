@@ -127,7 +127,7 @@ class ProjectSettings(Policy):
     poll_interval_ms: int = Field(default=30_000, ge=100, le=DAY_MS)
     git_identity: GitIdentity
     validation: Annotated[list[ValidationEntry] | None, Miscalled("checks")] = None
-    """By default, the checks of the checkout's `.tutti.yaml`."""
+    """With worktrees, by default the checks of the checkout's `.tutti.yaml`."""
     agent: Profile
     stages: Stages = Stages()
 

@@ -15,7 +15,7 @@ from tutti.git import slug
 from tutti.git.command import Git
 
 _MORE = """\
-  # validation: ["npm test"]   # by default, the checks of the checkout's .tutti.yaml
+  # validation: ["npm test"]   # with worktrees, by default the checks of .tutti.yaml
   # workspace: worktree        # or checkout, to work in the checkout itself
   # concurrency: 1
   # maxRepairs: 2

@@ -38,7 +38,11 @@ def needs(reader: Reader) -> Iterator[Need]:
         if hindrance and hindrance.needs_user:
             command = "tutti autopilot run" if hindrance is project.trouble else resume
             yield Need(project, None, hindrance.reason, hindrance.since_unix_ms, command)
-        for attempt in store.open_attempts(reader, project.id):
+        attempts = store.open_attempts(reader, project.id)
+        if project.status == "limited":
+            since = attempts[-1].created_at_unix_ms
+            yield Need(project, None, project.reason, since, "tutti autopilot status")
+        for attempt in attempts:
             if attempt.status == "awaiting_approval":
                 what = (
                     f"Its author, {attempt.ticket.author or 'unknown'}, is no member. Read it "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tutti.autopilot.errors import Blocked
 from tutti.autopilot.model import Attempt, Validation
 from tutti.autopilot.steps import Steps
 from tutti.autopilot.workspaces import Workspace
@@ -26,9 +27,9 @@ class Validator:
         worktree = repository_at(snapshot.folder).worktree(Path(snapshot.folder))
         try:
             self._bench(attempt).set_up(worktree, snapshot.base)
-        except SetupFailed as failure:
+            self.workspace.verify(attempt)
+        except (SetupFailed, Blocked) as failure:
             return str(failure)
-        self.workspace.verify(attempt)
         return ""
 
     def check_base(self, attempt: Attempt) -> None:
@@ -49,7 +50,8 @@ class Validator:
         checks = self._bench(attempt).check(Path(snapshot.folder), f"{step.number}", final=True)
         for baseline in (each for each in attempt.validations if each.subject == "base"):
             for check, before in zip(checks, baseline.checks, strict=True):
-                check.on_base = None if check.status == "pass" else before.status
+                if check.status != "pass":
+                    check.on_base, check.base_detail = before.status, before.detail
         validation = Validation(
             step=step.number,
             subject=subject,

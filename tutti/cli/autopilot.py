@@ -1,13 +1,14 @@
 """`autopilot`: its commands."""
 
 import os
+import sys
 import uuid
 from pathlib import Path
 
 import click
 
 from tutti.cli import autopilot_screen, screen
-from tutti.cli.autopilot_follow import ROOT, follow, register, settled
+from tutti.cli.autopilot_follow import ROOT, detach, follow
 from tutti.cli.base import Failure, Group, Json, show
 from tutti.cli.client import connect, project_folder, segment
 from tutti.cli.listing import limit_option, read_pages
@@ -51,22 +52,24 @@ def init(config: Path | None) -> None:
 
 @autopilot.command()
 @click.option("--project", "projects", multiple=True, metavar="ID", help="Only this one; repeats.")
-@click.option("--detach", is_flag=True, help="Return, and leave the daemon to it, across restarts.")
+@click.option(
+    "--detach",
+    "detached",
+    is_flag=True,
+    help="Return, and leave the daemon to it, across restarts.",
+)
 @click.pass_obj
-def run(config: Path | None, projects: tuple[str, ...], detach: bool) -> None:
+def run(config: Path | None, projects: tuple[str, ...], detached: bool) -> None:
     """Work on the config's projects, and follow them. Ctrl-C stops their intake and their work.
 
     Run it again after editing the config, or to give the daemon a new token.
     """
     client = connect()
-    reply = register(client, config or client.state.autopilot, list(projects))
-    for notice in reply["notices"]:
-        screen.say(notice, style="yellow")
-    ids = [each["id"] for each in reply["projects"]]
-    if not detach:
-        follow(client, ids, reply["cursor"])
+    config = config or client.state.autopilot
+    if not detached:
+        follow(client, config, list(projects))
         return
-    reply["projects"] = settled(client, ids)
+    reply = detach(client, config, list(projects))
     show(reply, lambda: autopilot_screen.print_projects(reply["projects"]))
     if any(each["status"] == "failing" for each in reply["projects"]):
         raise click.exceptions.Exit(1)
@@ -101,9 +104,9 @@ def status(config: Path | None, limit: int) -> None:
 @autopilot.command()
 @click.argument("attempt")
 def inspect(attempt: str) -> None:
-    """Show an attempt: its ticket, steps, agents and validation. --json gives the whole record."""
+    """Show an attempt's ticket, steps and review. Into a pipe, print its whole record as JSON."""
     found = connect().get(_path(attempt))
-    show(found, lambda: autopilot_screen.print_attempt(found))
+    show(found, (lambda: autopilot_screen.print_attempt(found)) if sys.stdout.isatty() else None)
 
 
 @autopilot.command()

@@ -17,6 +17,7 @@ from tutti.core.paths import search_path_without_virtualenv
 ROOT = "/v1/autopilot"
 FIRST_POLL_SECONDS = 20
 RESTARTS = 3
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _STEP_DONE = ("step", "completed")
 
 
@@ -35,23 +36,28 @@ def register(client: Client, config: Path, projects: list[str]) -> Json:
     return reply
 
 
-def settled(client: Client, ids: list[str]) -> list[Json]:
+def detach(client: Client, config: Path, projects: list[str]) -> Json:
     """The projects after their first poll, which is when a wrong token shows."""
+    reply, ids = _register_aloud(client, config, projects)
     deadline = time.monotonic() + FIRST_POLL_SECONDS
     while True:
         ours = [each for each in client.get(f"{ROOT}/projects")["projects"] if each["id"] in ids]
         polled = all(each["watch"] in (None, each["polledBy"]) for each in ours)
         if polled or time.monotonic() > deadline:
-            return ours
+            return reply | {"projects": ours}
         time.sleep(0.1)
 
 
-def follow(client: Client, ids: list[str], cursor: int) -> None:
-    for each in (signal.SIGTERM, signal.SIGHUP):
+def follow(client: Client, config: Path, projects: list[str]) -> None:
+    for each in _ENDINGS:
         signal.signal(each, signal.default_int_handler)
+    # The daemon would finish registering, so an early Ctrl-C waits until it can undo that.
+    signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+    reply, ids = _register_aloud(client, config, projects)
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDINGS)
         screen.say(f"Following {', '.join(ids)}. Ctrl-C stops intake and active work.", style="dim")
-        _print_events(client, ids, cursor)
+        _print_events(client, ids, reply["cursor"])
     except KeyboardInterrupt:
         # All at once, so that no project works on while another is winding up.
         with ThreadPoolExecutor(len(ids)) as pool:
@@ -60,6 +66,13 @@ def follow(client: Client, ids: list[str], cursor: int) -> None:
             screen.say("\nStopping. Queued tickets are kept for the next run.", style="yellow")
         show({"projects": list(stopped)}, "Stopped.")
         raise click.Abort from None
+
+
+def _register_aloud(client: Client, config: Path, projects: list[str]) -> tuple[Json, list[str]]:
+    reply = register(client, config, projects)
+    for notice in reply["notices"]:
+        screen.say(notice, style="yellow")
+    return reply, [each["id"] for each in reply["projects"]]
 
 
 def _print_events(client: Client, ids: list[str], cursor: int) -> None:

@@ -92,6 +92,16 @@ def test_by_default_only_edits_in_the_working_folder_go_unasked(home, tmp_path, 
     assert not (tmp_path / "outside").exists()
 
 
+def test_copilot_compacts_at_the_thresholds_that_it_is_given(home, tmp_path, model):
+    early = {"backgroundCompactionThreshold": 0.001, "bufferExhaustionThreshold": 0.002}
+    model.play(*[ToolCall("view", {"path": str(tmp_path)})] * 3, then=Text("Done."))
+
+    with Conversation(runtimes.copilot(home, model.url), tmp_path) as talk:
+        talk.turn(compaction=early).completes()
+
+    assert any(each.mentions("is being compacted") for each in model.requests)
+
+
 @pytest.mark.parametrize("name", ["codex", "claude", "copilot"])
 def test_a_conversation_that_the_agent_has_lost_starts_afresh(home, tmp_path, model, name):
     lost = str(uuid.uuid4())

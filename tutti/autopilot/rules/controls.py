@@ -3,15 +3,13 @@
 from tutti.autopilot.messages import Pause, Register, Resume, Stop, TryNow, Withdraw
 from tutti.autopilot.model import WAITING, Ending, Hindrance
 from tutti.autopilot.rules import flow
-from tutti.autopilot.rules.intake import conflict
+from tutti.autopilot.rules.intake import admit, conflict
 from tutti.autopilot.state import Autopilot
 from tutti.core.change import Change
 
 
-def register(state: Autopilot, command: Register, change: Change) -> None:
-    """New settings are for attempts that have not started."""
+def require_room(state: Autopilot, command: Register) -> None:
     project, settings = state.project, command.setup.settings
-    running = state.having("running")
     for rival in state.rivals:
         raise conflict(
             f"Project {rival.id!r} already works in {settings.checkout}. End that first, with "
@@ -22,17 +20,24 @@ def register(state: Autopilot, command: Register, change: Change) -> None:
             f"{project.setup.config_path} already runs a project {project.id!r}. Rename one, or "
             f"run `tutti autopilot withdraw {project.id}`."
         )
-    if running and project.workspace_id != command.workspace_id:
+    if state.having("running") and project.workspace_id != command.workspace_id:
         raise conflict(f"Project {project.id!r} is at work in another checkout. Let it finish.")
-    for attempt in running:
+
+
+def register(state: Autopilot, command: Register, change: Change) -> None:
+    """New settings are for attempts that have not started."""
+    require_room(state, command)
+    project = state.project
+    for attempt in state.having("running"):
         assert attempt.setup
-        old, new = attempt.setup.settings, settings
+        old, new = attempt.setup.settings, command.setup.settings
         if ending := flow.outdated(old.workflow_version, new.workflow_version):
             flow.halt(attempt, ending, change)
-    for attempt in state.having(*WAITING):
-        attempt.workspace_id = command.workspace_id
     project.workspace_id, project.setup = command.workspace_id, command.setup
     project.registered = True
+    for attempt in state.having(*WAITING):
+        attempt.workspace_id = command.workspace_id
+        admit(state, attempt, change)
     try_now(state, TryNow(), change)
 
 

@@ -9,6 +9,7 @@ from tutti.core.ids import derived_id
 from tutti.forges import Ticket
 
 NOT_ELIGIBLE = "The ticket was closed, or lost a label."
+MOVED = "The project has moved to another repository."
 
 
 def polled(state: Autopilot, report: Polled, change: Change) -> None:
@@ -18,17 +19,16 @@ def polled(state: Autopilot, report: Polled, change: Change) -> None:
     tickets = {ticket.number: ticket for ticket in report.tickets}
     for attempt in state.having(*WAITING):
         if attempt.forge != report.forge or attempt.ticket.number in report.gone:
-            moved = "The project has moved to another repository."
-            attempt.reason = NOT_ELIGIBLE if attempt.forge == report.forge else moved
+            attempt.reason = NOT_ELIGIBLE if attempt.forge == report.forge else MOVED
             attempt.ticket_left = True
             state.set_status(attempt, "ineligible", change)
         elif not attempt.approved_at_unix_ms:
             attempt.ticket = tickets.get(attempt.ticket.number, attempt.ticket)
-            _admit(state, attempt, change)
+            admit(state, attempt, change)
     for number, ticket in sorted(tickets.items()):
         if not (last := state.latest.get(number)) or last.makes_way:
             count = last.number if last else 0
-            _admit(state, _new(state, report.forge, ticket, count + 1, change), change)
+            admit(state, _new(state, report.forge, ticket, count + 1, change), change)
 
 
 def poll_failed(state: Autopilot, report: PollFailed, change: Change) -> None:
@@ -51,7 +51,7 @@ def approve(state: Autopilot, command: Approve, change: Change) -> None:
     if command.seen and _text(command.seen) != _text(attempt.ticket):
         raise conflict("The ticket was edited after you read it. Read it again, then approve it.")
     attempt.approved_at_unix_ms = change.now
-    _admit(state, attempt, change)
+    admit(state, attempt, change)
 
 
 def retry(state: Autopilot, command: Retry, change: Change) -> Retried:
@@ -74,7 +74,7 @@ def retry(state: Autopilot, command: Retry, change: Change) -> Retried:
     project.blocked = None
     if project.paused and project.paused.needs_user:
         project.paused = None
-    _admit(state, new, change)
+    admit(state, new, change)
     return Retried(attempt_id=new.id)
 
 
@@ -94,7 +94,7 @@ def _new(state: Autopilot, forge: str, ticket: Ticket, number: int, change: Chan
     )
 
 
-def _admit(state: Autopilot, attempt: Attempt, change: Change) -> None:
+def admit(state: Autopilot, attempt: Attempt, change: Change) -> None:
     trusted = attempt.ticket.author_is_member or state.project.settings.trust_authors == "all"
     ready = bool(trusted or attempt.approved_at_unix_ms)
     if attempt.id not in state.attempts or ready != (attempt.status == "queued"):

@@ -9,6 +9,7 @@ from tutti.autopilot.workspaces.shared import (
     GitWorkspace,
     lock,
     needs_a_person,
+    refuse_hidden_files,
     snapshot_of,
     some,
 )
@@ -42,6 +43,7 @@ class Checkout(GitWorkspace):
             )
         if not self.repository.current_branch():
             raise Blocked(f"{folder} is on no branch. Switch to one.")
+        refuse_hidden_files(folder)
 
     def prepare(self, attempt: Attempt) -> FileSnapshot:
         self._take_ownership()
@@ -69,6 +71,7 @@ class Checkout(GitWorkspace):
                 raise needs_a_person("nested repository", entry[2:])
             if entry.startswith("1 ") and entry[5] == "S":
                 raise needs_a_person("submodule", entry.split(" ", 8)[8])
+        refuse_hidden_files(snapshot.folder)
         return snapshot
 
     def verify(self, attempt: Attempt) -> None:

@@ -90,6 +90,18 @@ def repository_at(folder: str) -> Repository:
     return repository
 
 
+def refuse_hidden_files(folder: str) -> None:
+    """Git overlooks changes to a marked file, so it would be validated but not committed."""
+    for entry in Git(repository_at(folder).root).records("ls-files", "-vz"):
+        mark, path = entry[0], entry[2:]
+        if mark.islower() or (mark == "S" and Path(folder, path).exists()):
+            flag = "assume-unchanged" if mark.islower() else "skip-worktree"
+            raise Blocked(
+                f"In {folder}, {readable(path)} is marked {flag}, which hides its changes. "
+                f"Clear that with `git update-index --no-{flag}`."
+            )
+
+
 def lock(folder: str) -> AbstractContextManager[Git]:
     git = Git(Path(folder))
     return locked(git, git.path("--git-common-dir"))

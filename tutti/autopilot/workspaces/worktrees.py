@@ -3,7 +3,13 @@
 from pathlib import Path
 
 from tutti.autopilot.model import Attempt, FileSnapshot
-from tutti.autopilot.workspaces.shared import COPY_NOTHING, GitWorkspace, lock, snapshot_of
+from tutti.autopilot.workspaces.shared import (
+    COPY_NOTHING,
+    GitWorkspace,
+    lock,
+    refuse_hidden_files,
+    snapshot_of,
+)
 from tutti.git import Worktree, commits, refs
 from tutti.worktrees.bench import worktrees_of
 from tutti.worktrees.cleanup import remove_worktrees
@@ -26,6 +32,7 @@ class Worktrees(GitWorkspace):
         files = worktree.save(_unfinished(attempt), attempt.ref(f"steps/{len(attempt.steps)}"))
         snapshot = self._snapshot(worktree.path, before.base, before.head, files)
         self._refuse_changes_to({commits.GITLINK: "submodule"}, snapshot)
+        refuse_hidden_files(snapshot.folder)
         return snapshot
 
     def verify(self, attempt: Attempt) -> None:
