@@ -51,7 +51,7 @@ class TaskTurn(Snake):
     head_oid: str | None
 
 
-class TaskRow(Snake):
+class SoloTaskRow(Snake):
     task_id: str
     workspace_id: str
     title: str
@@ -74,7 +74,7 @@ class TaskRow(Snake):
     """Says so if the agent claims a pass where Tutti's own run did not pass."""
 
 
-class TaskDetail(TaskRow):
+class SoloTaskDetail(SoloTaskRow):
     summary: str
     """From the agent's report, and empty without one."""
     error: str
@@ -96,8 +96,8 @@ class TaskDetail(TaskRow):
     turns: list[TaskTurn]
 
 
-def row(task: SoloTask) -> TaskRow:
-    return TaskRow(
+def row(task: SoloTask) -> SoloTaskRow:
+    return SoloTaskRow(
         **snapshot_of(task)._asdict(),
         workspace_id=task.workspace_id,
         title=task.title,
@@ -114,9 +114,9 @@ def row(task: SoloTask) -> TaskRow:
     )
 
 
-def detail(reader: Reader, task: SoloTask, limits: Limits) -> TaskDetail:
+def detail(reader: Reader, task: SoloTask, limits: Limits) -> SoloTaskDetail:
     usage = task.usage
-    return TaskDetail(
+    return SoloTaskDetail(
         **dict(row(task)),
         summary=task.latest.summary,
         error=task.latest.error,

@@ -11,6 +11,7 @@ import { validateView } from "./evidence/state";
 import { parseFocus } from "./issue/focus";
 import { Crashed, NotFound, Shell } from "./shell/Shell";
 import { parseSearch, stringifySearch, text } from "./shell/search";
+import { parseView } from "./tasks/views";
 
 const root = createRootRoute({ component: Shell, notFoundComponent: NotFound });
 const getParentRoute = () => root;
@@ -43,6 +44,18 @@ const pages = [
     validateSearch: parseFocus,
     remountDeps: ({ params }) => params,
     component: lazyRouteComponent(() => import("./issue/IssuePage"), "IssuePage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/tasks",
+    component: lazyRouteComponent(() => import("./tasks/TasksPage"), "TasksPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/tasks/$id",
+    validateSearch: parseView,
+    remountDeps: ({ params }) => params,
+    component: lazyRouteComponent(() => import("./tasks/TaskPage"), "TaskPage"),
   }),
   createRoute({
     getParentRoute,

@@ -12,7 +12,7 @@ from tutti.server.services import Services
 from tutti.solo import messages, store, views
 from tutti.solo.model import State
 from tutti.solo.submitting import NewTask, RequestId, Submitter, Text
-from tutti.solo.views import Snake, SnakeInput, TaskDetail, TaskRow
+from tutti.solo.views import Snake, SnakeInput, SoloTaskDetail, SoloTaskRow
 from tutti.storage.database import Reader
 from tutti.worktrees.model import repository_of
 
@@ -27,19 +27,19 @@ class TaskQuery(Paged):
     workspace_id: str = Field(default="", alias="workspace_id")
 
 
-class TaskPage(Snake):
-    tasks: list[TaskRow]
+class SoloTaskPage(Snake):
+    tasks: list[SoloTaskRow]
     has_more: bool
     next_cursor: str | None
 
 
 @route("GET", "")
-def list_solo_tasks(app: Services, query: TaskQuery) -> TaskPage:
+def list_solo_tasks(app: Services, query: TaskQuery) -> SoloTaskPage:
     """Newest first, of one workspace or of all."""
     where = ("workspace_id = ?", query.workspace_id) if query.workspace_id else ("1",)
     with app.db.read() as reader:
         page = store.SOLO_TASKS.page(reader, query.cursor, query.limit, *where)
-    return TaskPage(
+    return SoloTaskPage(
         tasks=list(map(views.row, page.items)),
         has_more=page.next_cursor is not None,
         next_cursor=page.next_cursor,
@@ -47,13 +47,13 @@ def list_solo_tasks(app: Services, query: TaskQuery) -> TaskPage:
 
 
 @route("POST", "", status=201)
-def submit_solo_task(app: Services, body: NewTask) -> TaskDetail:
+def submit_solo_task(app: Services, body: NewTask) -> SoloTaskDetail:
     app.config.require_valid()
     return get_solo_task(app, Submitter(app.db, app.solo, app.catalog).submit(body))
 
 
 @route("GET", "/{taskID}")
-def get_solo_task(app: Services, task_id: str) -> TaskDetail:
+def get_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
     with app.db.read() as reader:
         return views.detail(reader, store.require(reader, task_id), app.config.current.limits)
 
@@ -91,14 +91,14 @@ class TaskReply(TaskDecision):
 
 
 @route("POST", "/{taskID}/reply", marker=MARKER, body_limit=DECISION_BYTES)
-def reply_to_solo_task(app: Services, task_id: str, body: TaskReply) -> TaskDetail:
+def reply_to_solo_task(app: Services, task_id: str, body: TaskReply) -> SoloTaskDetail:
     """A follow-up, if the task is still as expected. So a repeat is refused, and adds no turn."""
     say = messages.Say(task_id, str(uuid.uuid4()), body.message, expected=body.expected)
     return _tell(app, task_id, say)
 
 
 @route("POST", "/{taskID}/accept", marker=MARKER, body_limit=DECISION_BYTES)
-def accept_solo_task(app: Services, task_id: str, body: TaskDecision) -> TaskDetail:
+def accept_solo_task(app: Services, task_id: str, body: TaskDecision) -> SoloTaskDetail:
     """Closes the task, if it is still as expected. Nothing is merged."""
     return _close(app, task_id, messages.Close(expected=body.expected))
 
@@ -110,13 +110,13 @@ class FollowUp(SnakeInput):
 
 
 @route("POST", "/{taskID}/say")
-def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> TaskDetail:
+def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> SoloTaskDetail:
     """A follow-up to the task as it is now. Sending the same request again adds no turn."""
     return _tell(app, task_id, messages.Say(task_id, body.request_id, body.message, body.interrupt))
 
 
 @route("POST", "/{taskID}/cancel")
-def cancel_solo_task(app: Services, task_id: str) -> TaskDetail:
+def cancel_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
     """Stops its turn, setup or checks. The agent's edits are committed, and the task is open."""
     return _tell(app, task_id, messages.Cancel())
 
@@ -126,12 +126,12 @@ class Closing(SnakeInput):
 
 
 @route("POST", "/{taskID}/close")
-def close_solo_task(app: Services, task_id: str, body: Closing) -> TaskDetail:
+def close_solo_task(app: Services, task_id: str, body: Closing) -> SoloTaskDetail:
     """Closes the task as it is now, and stops any job first. A repeat retries a failed close."""
     return _close(app, task_id, messages.Close(discard=body.discard))
 
 
-def _close(app: Services, task_id: str, command: messages.Close) -> TaskDetail:
+def _close(app: Services, task_id: str, command: messages.Close) -> SoloTaskDetail:
     def settled(reader: Reader) -> bool:
         intent = store.require(reader, task_id).close_intent
         return not intent or bool(intent.error)
@@ -141,7 +141,7 @@ def _close(app: Services, task_id: str, command: messages.Close) -> TaskDetail:
     return get_solo_task(app, task_id)
 
 
-def _tell(app: Services, task_id: str, message: Message[Reply]) -> TaskDetail:
+def _tell(app: Services, task_id: str, message: Message[Reply]) -> SoloTaskDetail:
     app.config.refresh()
     app.solo.ask(task_id, message)
     return get_solo_task(app, task_id)

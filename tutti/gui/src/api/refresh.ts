@@ -9,7 +9,12 @@ export interface DaemonEvent {
 }
 
 /** A path parameter, and the key under which an event names the same thing. */
-const SUBJECTS = { sessionID: "agentSessionId", issueID: "issueId", workflowID: "workflowId" };
+const SUBJECTS = {
+  sessionID: "agentSessionId",
+  issueID: "issueId",
+  workflowID: "workflowId",
+  taskID: "soloTaskId",
+};
 
 // A streaming agent causes many events a second. Its own transcript follows closely; lists lag.
 const SUBJECT_PACE_MS = 80;

@@ -2,6 +2,7 @@ import "./inbox.css";
 import { Link, type LinkProps } from "@tanstack/react-router";
 import {
   CircleAlert,
+  ClipboardCheck,
   KeyRound,
   ListChecks,
   type LucideIcon,
@@ -16,15 +17,18 @@ import { Remedy } from "./Remedy";
 
 const ICONS: Partial<Record<InboxItem["kind"], LucideIcon>> = {
   plan: ListChecks,
+  task: ClipboardCheck,
   question: MessageCircleQuestion,
   login: KeyRound,
 };
 
 export const keyOfNeed = (item: InboxItem) =>
-  item.question?.questionId ?? [item.sessionId, item.issueId, item.title, item.what].join(" ");
+  item.question?.questionId ??
+  [item.sessionId, item.issueId, item.soloTaskId, item.title, item.what].join(" ");
 
 /** The page on which an item is dealt with. */
-function pageOf({ issueId, sessionId }: InboxItem): LinkProps | null {
+function pageOf({ issueId, sessionId, soloTaskId }: InboxItem): LinkProps | null {
+  if (soloTaskId) return { to: "/tasks/$id", params: { id: soloTaskId } };
   if (issueId) return { to: "/issues/$id", params: { id: issueId } };
   if (sessionId) return { to: "/conversations/$id", params: { id: sessionId } };
   return null;

@@ -5,7 +5,7 @@ import { Loaded } from "~/ui/States";
 import { NotFound } from "./Shell";
 
 interface Props {
-  kind: "issue" | "session";
+  kind: "issue" | "session" | "task";
   /** A whole id, or a prefix that only one has. */
   id: string;
   children: (match: Schemas["Match"]) => ReactNode;

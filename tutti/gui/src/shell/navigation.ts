@@ -1,5 +1,5 @@
 import type { LinkProps } from "@tanstack/react-router";
-import { Activity, History, House, type LucideIcon, SquareKanban } from "lucide-react";
+import { Activity, ClipboardCheck, History, House, type LucideIcon, SquareKanban } from "lucide-react";
 import { createStore } from "~/store";
 
 interface Destination {
@@ -11,6 +11,7 @@ interface Destination {
 /** The sidebar's entries, in order. */
 export const DESTINATIONS: Destination[] = [
   { to: "/", label: "Home", icon: House },
+  { to: "/tasks", label: "Tasks", icon: ClipboardCheck },
   { to: "/issues", label: "Issues", icon: SquareKanban },
   { to: "/fleet", label: "Fleet", icon: Activity },
   { to: "/history", label: "History", icon: History },

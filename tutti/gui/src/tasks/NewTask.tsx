@@ -1,0 +1,103 @@
+import "~/home/home.css";
+import { useNavigate } from "@tanstack/react-router";
+import { CircleCheck, GitCommitHorizontal } from "lucide-react";
+import { useState } from "react";
+import { body, http, type Schemas } from "~/api/client";
+import { Composer } from "~/composer/Composer";
+import type { Draft } from "~/composer/draft";
+import { useAgentChoice } from "~/composer/useAgentChoice";
+import { WorkspaceSelect } from "~/composer/WorkspaceSelect";
+import { useStored } from "~/store";
+import { Select } from "~/ui/Field";
+import { TASKS } from "./api";
+
+const STARTS = [
+  { value: "head", label: "From HEAD" },
+  { value: "wip", label: "With uncommitted files" },
+  { value: "ref", label: "From a branch or commit" },
+];
+
+const CLOSINGS = [
+  { value: "never", label: "Wait for my review" },
+  { value: "done", label: "Close when done" },
+];
+
+export function NewTask(props: { workspaces: Schemas["Workspace"][]; first: string }) {
+  const [last, setLast] = useStored("workspace", "");
+  const workspaceId = props.workspaces.some(({ id }) => id === last) ? last : props.first;
+  const { agentId, settings, ...agent } = useAgentChoice("task", workspaceId);
+  const [start, setStart] = useState("head");
+  const [ref, setRef] = useState("");
+  const [closing, setClosing] = useState("never");
+  const navigate = useNavigate();
+
+  async function submit({ id, text }: Draft) {
+    const task = await body(
+      http.POST(TASKS, {
+        body: {
+          workspace_id: workspaceId,
+          request_id: id,
+          prompt: text,
+          agent: agentId,
+          model: settings.model,
+          effort: settings.reasoningEffort,
+          permission_mode: settings.permissionModeId,
+          base: start === "ref" ? ref.trim() : "",
+          wip: start === "wip",
+          close_policy: closing === "done" ? "done" : "never",
+        },
+      }),
+    );
+    await navigate({ to: "/tasks/$id", params: { id: task.task_id } });
+  }
+
+  return (
+    <section className="start" aria-label="New task">
+      <div className="row wrap">
+        <h2 className="grow">Give one agent a task</h2>
+        <div className="row tight">
+          <WorkspaceSelect workspaces={props.workspaces} value={workspaceId} onChange={setLast} />
+        </div>
+      </div>
+      <Composer
+        name="new-task"
+        placeholder="Describe the task"
+        disabled={agent.nobody || (start === "ref" && !ref.trim())}
+        send={submit}
+      >
+        {agent.selects}
+        <Select
+          quiet
+          label="Start"
+          icon={GitCommitHorizontal}
+          value={start}
+          options={STARTS}
+          onChange={setStart}
+        />
+        {start === "ref" && (
+          <input
+            aria-label="Branch or commit"
+            placeholder="origin/main"
+            size={14}
+            spellCheck={false}
+            value={ref}
+            onChange={(event) => setRef(event.target.value)}
+          />
+        )}
+        <Select
+          quiet
+          label="When it is done"
+          icon={CircleCheck}
+          value={closing}
+          options={CLOSINGS}
+          onChange={setClosing}
+        />
+      </Composer>
+      <p className="muted small">
+        It works on a branch of its own, and Tutti runs your checks on the result. Nothing is
+        merged.
+      </p>
+      {agent.troubles}
+    </section>
+  );
+}
