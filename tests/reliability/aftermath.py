@@ -14,6 +14,8 @@ from tutti.autopilot import upkeep
 from tutti.core.config import Config
 from tutti.executions import store
 from tutti.executions.invariants import violations
+from tutti.solo.invariants import violations as solo_violations
+from tutti.solo.store import SOLO_TASKS
 
 
 def check_every_commit():
@@ -24,6 +26,8 @@ def check_every_commit():
         found = list(upkeep.violations(reader))
         for issue in store.ISSUES.select(reader):
             found += violations(store.load(reader, issue, Config()))
+        for task in SOLO_TASKS.select(reader):
+            found += solo_violations(reader, task)
         for violation in found:
             with Path(os.environ["SCRIPT"], "violations").open("a") as file:
                 print(violation, file=file)

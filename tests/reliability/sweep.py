@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from tests.forges.fixtures import FAKES
-from tests.reliability import random_kills, scenario, tickets
+from tests.reliability import random_kills, scenario, solo, tickets
 from tests.reliability.mortal import MortalTutti
 
 
@@ -37,7 +37,9 @@ def ticket_story(provider, tutti, *mortality):
         tickets.play(pilot)
 
 
-STORIES = {"plan": plan_story} | {name: partial(ticket_story, name) for name in FAKES}
+STORIES = {"plan": plan_story, "solo": solo.play} | {
+    name: partial(ticket_story, name) for name in FAKES
+}
 
 
 def one_pass(folder, deaths, share=1, seed=0, story="plan"):
@@ -68,7 +70,7 @@ def storm(folder, seed):
     type=click.Choice(list(STORIES)),
     multiple=True,
     default=list(STORIES),
-    help="Only this one: a plan, or tickets on a forge.",
+    help="Only this one: a plan, solo tasks, or tickets on a forge.",
 )
 def main(share, storms, seed, stories):
     folder, began = Path(tempfile.mkdtemp(prefix="crash-sweep-")), time.monotonic()

@@ -19,11 +19,11 @@ def remove_worktree(repository: Repository, key: str, path: Path) -> str | None:
 
 
 def remove_worktrees(workspace: Path, key: str, folder: Path) -> None:
-    if not (paths := worktrees_in(folder)):
-        return
-    if not (repository := Repository.find(workspace)):
-        raise GitError(f"{workspace} is no longer a Git repository, so {folder} is the only copy.")
-    for path in paths:
+    for path in worktrees_in(folder):
+        if not (repository := Repository.find(workspace)):
+            raise GitError(
+                f"{workspace} is no longer a Git repository, so {path} is the only copy."
+            )
         remove_worktree(repository, key, path)
     with suppress(OSError):
         folder.rmdir()

@@ -1,5 +1,12 @@
 import { Link } from "@tanstack/react-router";
-import { ArrowLeft, FileQuestion, MessageSquare, SquareKanban, TriangleAlert } from "lucide-react";
+import {
+  ArrowLeft,
+  ClipboardCheck,
+  FileQuestion,
+  MessageSquare,
+  SquareKanban,
+  TriangleAlert,
+} from "lucide-react";
 import { useEffect, useEffectEvent } from "react";
 import { ApiError, type Schemas } from "~/api/client";
 import { words } from "~/format";
@@ -137,6 +144,14 @@ function OwnPage({ record: { ref, source } }: { record: Schemas["EvidenceRecord"
       <Link to="/conversations/$id" aria-label="Conversation" {...link}>
         <MessageSquare />
         <span className="wide-only">Conversation</span>
+      </Link>
+    );
+  }
+  if (ref.kind === "task") {
+    return (
+      <Link to="/tasks/$id" aria-label="Review" {...link}>
+        <ClipboardCheck />
+        <span className="wide-only">Review</span>
       </Link>
     );
   }

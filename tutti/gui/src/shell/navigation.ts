@@ -1,5 +1,12 @@
 import type { LinkProps } from "@tanstack/react-router";
-import { Activity, ClipboardCheck, History, House, type LucideIcon, SquareKanban } from "lucide-react";
+import {
+  Activity,
+  ClipboardCheck,
+  History,
+  House,
+  type LucideIcon,
+  SquareKanban,
+} from "lucide-react";
 import { createStore } from "~/store";
 
 interface Destination {

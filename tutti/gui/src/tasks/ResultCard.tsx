@@ -29,7 +29,9 @@ const CLAIMS = { pass: "Passed", fail: "Failed", not_run: "Not run", error: "Cou
 
 /** With `asks`, it also shows what the agent asks in the middle of a turn. */
 export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
-  const needs = (useInbox().data ?? []).filter((item) => item.soloTaskId === task.task_id && item.kind !== "task");
+  const needs = (useInbox().data ?? []).filter(
+    (item) => item.soloTaskId === task.task_id && item.kind !== "task",
+  );
   return (
     <div className="stack loose padded solo-card">
       <div className="stack">

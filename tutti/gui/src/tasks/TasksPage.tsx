@@ -82,7 +82,9 @@ function Row({ task }: { task: TaskRow }) {
       <div className="solo-row-text">
         <p className="strong truncate">{task.title}</p>
         <p className="row muted small">
-          <span className="truncate">{about.filter(Boolean).join(" · ")} · <Ago unixMs={task.created_at_millis} /></span>
+          <span className="truncate">
+            {about.filter(Boolean).join(" · ")} · <Ago unixMs={task.created_at_millis} />
+          </span>
           {!!changes?.files && <Diffstat stat={changes} />}
         </p>
       </div>
