@@ -13,6 +13,8 @@ from tutti.core.listener import read_listener
 ROOT = Path(__file__).parents[2]
 PATIENCE_MS = 120_000
 WIDE, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+ALIAS = "alias.test"
+"""A foreign name that leads to loopback."""
 UNREACHABLE = r"net::ERR_(CONNECTION_\w+|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection"
 """What Chromium logs by itself while the daemon is down."""
 
@@ -20,8 +22,8 @@ UNREACHABLE = r"net::ERR_(CONNECTION_\w+|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|We
 @contextmanager
 def chromium():
     program = subprocess.check_output([ROOT / "tools/install-chromium"], text=True).strip()
-    # No name resolves, so neither a page nor Chromium itself can reach another machine.
-    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    # No other name resolves, so neither a page nor Chromium itself can reach another machine.
+    offline = f"--host-resolver-rules=MAP {ALIAS} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -87,3 +89,11 @@ def assert_accessible(page):
         for node in violation["nodes"]
         if violation["impact"] in ("serious", "critical")
     ]
+
+
+def button(within, name, exact=True):
+    return within.get_by_role("button", name=name, exact=exact)
+
+
+def region(within, name):
+    return within.get_by_role("region", name=name, exact=True)

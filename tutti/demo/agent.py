@@ -41,6 +41,7 @@ def work(turn: Turn, task: dict[str, dict[str, str]]) -> None:
 def coordinate(turn: Turn) -> None:
     offered = commands(turn.prompt)
     if "so this work broke it" in turn.prompt:
+        turn.say(SCRIPT["rejection"])
         rework = offered["mutate"].replace(
             "THE WHOLE TASK, AND WHAT TO DO DIFFERENTLY", SCRIPT["rework"]
         )

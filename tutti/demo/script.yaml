@@ -72,6 +72,8 @@ plan: |
 
   Both new formats build on one list of rows, so they can be written side by side.
 
+rejection: The tests fail on this work, because "Coffee, large" is split at its comma. I am sending it back.
+
 rework: Write as_csv() with the csv module, so that a name with a comma is quoted.
 
 closing: The report now prints as text, CSV or JSON. The first CSV writer split names at commas; the tests caught it, and its rework is what you get.

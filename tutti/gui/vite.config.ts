@@ -5,9 +5,13 @@ export default defineConfig({
   build: {
     // The content security policy allows no data: addresses.
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 1000,
+    chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
     target: ["chrome123", "firefox128", "safari17.5"],
-    rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+    rolldownOptions: {
+      // With one script, every page still opens while the daemon restarts or is upgraded.
+      output: { codeSplitting: false },
+      checks: { moduleLevelDirective: false, pluginTimings: false },
+    },
   },
 });

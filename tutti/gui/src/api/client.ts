@@ -43,8 +43,10 @@ http.use({
   onRequest({ request }) {
     request.headers.set("Authorization", `Bearer ${token.get()}`);
   },
-  async onResponse({ response }) {
-    if (response.status === 401) token.set("");
+  async onResponse({ request, response }) {
+    // Another tab may have signed in since this request left.
+    const current = request.headers.get("Authorization") === `Bearer ${token.get()}`;
+    if (response.status === 401 && current) token.set("");
     if (!response.ok) throw new ApiError(response.status, (await response.json()).error);
   },
   onError({ error }) {

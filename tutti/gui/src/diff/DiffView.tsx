@@ -61,8 +61,7 @@ export function DiffView({ review, children, ...commits }: Props) {
           placeholder="Filter files"
           onChange={(event) => setSearch(event.target.value)}
         />
-        <span className="grow" />
-        {stat.data && <Diffstat stat={stat.data} />}
+        <span className="diff-total">{stat.data && <Diffstat stat={stat.data} />}</span>
       </div>
       <Loaded query={stat}>
         {({ files, filesChanged }) =>

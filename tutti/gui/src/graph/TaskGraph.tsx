@@ -3,7 +3,7 @@ import { Workflow } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
 import { lookOf, StatusIcon } from "~/ui/Badge";
 import { Empty } from "~/ui/States";
-import { layOut, NODE } from "./layout";
+import { fittingLayout } from "./layout";
 
 export interface GraphTask {
   id: string;
@@ -22,35 +22,32 @@ interface Props {
 
 /** Past this a drawing takes seconds to lay out, and says less than the list. */
 export const MOST_DRAWN = 200;
+/** A window that is being resized causes a new layout only once in this many pixels. */
+const STEP = 20;
 
-/** Runs left to right where that fits, and otherwise downwards. */
 export function TaskGraph({ tasks, selected, onSelect }: Props) {
   const [room, setRoom] = useState(0);
   const measure = useCallback((element: HTMLElement) => {
-    const observer = new ResizeObserver(() => setRoom(element.clientWidth));
+    const observer = new ResizeObserver(() =>
+      setRoom(element.clientWidth - (element.clientWidth % STEP)),
+    );
     observer.observe(element);
     return () => observer.disconnect();
   }, []);
   const shape = JSON.stringify(tasks.map(({ id, dependsOn }) => [id, dependsOn]));
   const drawable = tasks.length <= MOST_DRAWN;
-  const layouts = useMemo(
-    () =>
-      drawable && {
-        across: layOut(JSON.parse(shape), "LR"),
-        down: layOut(JSON.parse(shape), "TB"),
-      },
-    [shape, drawable],
+  const layout = useMemo(
+    () => drawable && fittingLayout(JSON.parse(shape), room),
+    [shape, room, drawable],
   );
-  if (!layouts) {
+  if (!layout) {
     return (
       <Empty icon={Workflow} title="Too many tasks to draw">
         The graph shows up to {MOST_DRAWN} tasks. The list has them all.
       </Empty>
     );
   }
-  const { across, down } = layouts;
-  const { width, height, nodes, edges } =
-    across.width <= Math.max(room, down.width) ? across : down;
+  const { width, height, nodes, edges } = layout;
   return (
     <figure ref={measure} className="graph" aria-label="Task graph">
       <div style={{ width, height, visibility: room ? undefined : "hidden" }}>
@@ -68,7 +65,7 @@ export function TaskGraph({ tasks, selected, onSelect }: Props) {
             key={task.id}
             type="button"
             className="node"
-            style={{ ...nodes[index], ...NODE }}
+            style={nodes[index]}
             data-tone={lookOf(task.status ?? "").tone}
             aria-pressed={task.id === selected}
             title={task.title}
@@ -76,7 +73,7 @@ export function TaskGraph({ tasks, selected, onSelect }: Props) {
           >
             <span className="row">
               {task.status && <StatusIcon status={task.status} />}
-              <span className="strong truncate">{task.title}</span>
+              <span className="node-title strong">{task.title}</span>
             </span>
             <span className="muted small truncate">{task.note ?? task.id}</span>
             {task.dependsOn.length > 0 && (

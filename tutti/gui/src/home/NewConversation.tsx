@@ -60,7 +60,7 @@ export function NewConversation({
     <section className="start" aria-label="New conversation">
       <div className="row wrap">
         <h2 className="grow">What should get done?</h2>
-        {children}
+        <div className="row tight">{children}</div>
       </div>
       <Composer
         name="new"

@@ -86,29 +86,24 @@ function Summary({ board, embedded }: { board: Board; embedded?: boolean }) {
   const limit =
     issue.budget.mode === "fixed" && `of ${issue.budget.tokenLimit.toLocaleString("en")} allowed`;
   return (
-    <header className="row wrap">
-      <div className="issue-summary stack tight">
-        {embedded && (
-          <h2>
-            <Link to="/issues/$id" params={{ id: issue.issueId }}>
-              {issue.title}
-            </Link>
-          </h2>
+    <header className="issue-summary row wrap">
+      {embedded && (
+        <h2>
+          <Link to="/issues/$id" params={{ id: issue.issueId }}>
+            {issue.title}
+          </Link>
+        </h2>
+      )}
+      <p className="row wrap muted grow">
+        <IssueStatus issue={issue} />
+        <Progress issue={issue} />
+        <Elapsed from={issue.createdAtUnix * 1000} to={board.finished ? lastRunEnd * 1000 : null} />
+        {issue.usage && (
+          <span>
+            {usage(issue.usage)} {limit}
+          </span>
         )}
-        <p className="row wrap muted">
-          <IssueStatus issue={issue} />
-          <Progress issue={issue} />
-          <Elapsed
-            from={issue.createdAtUnix * 1000}
-            to={board.finished ? lastRunEnd * 1000 : null}
-          />
-          {issue.usage && (
-            <span>
-              {usage(issue.usage)} {limit}
-            </span>
-          )}
-        </p>
-      </div>
+      </p>
       <Controls board={board} />
     </header>
   );

@@ -50,7 +50,9 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
       status: task.status,
       note: (
         <>
-          {nameOf(task.agentTargetId)} <RunTime run={board.latestRunOf(task)} />
+          {nameOf(task.agentTargetId)}
+          {task.latestRunId && " · "}
+          <RunTime run={board.latestRunOf(task)} />
         </>
       ),
     }));
@@ -86,7 +88,7 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
     );
   }
   return (
-    <div className="board">
+    <div className={board.finished ? "board fixed" : "board grow"}>
       {COLUMNS.map(({ title, status, always }) => {
         const tasks = active.filter((task) => task.status === status);
         if (!tasks.length && (!always || board.finished)) return null;

@@ -1,10 +1,10 @@
 import "./transcript.css";
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import type { Schemas } from "~/api/client";
 import { useSession } from "~/api/sessions";
 import { Prose } from "~/ui/Prose";
 import { Loaded, Notice } from "~/ui/States";
-import { VirtualList } from "~/ui/VirtualList";
+import { type ListHandle, VirtualList } from "~/ui/VirtualList";
 import { LongMessage } from "./LongMessage";
 import { Message } from "./Message";
 import { ToolCall } from "./ToolCall";
@@ -56,11 +56,18 @@ export function Transcript({ workspaceId, sessionId, footer }: Props) {
   const turns = useSession(workspaceId, sessionId).data?.turns;
   const messages = query.data?.messages;
   const rows = useMemo(() => rowsOf(messages ?? [], turns ?? []), [messages, turns]);
+  const list = useRef<ListHandle>(null);
+  const last = messages?.at(-1);
+  const justSent = last?.role === "user" && last.id;
+  useEffect(() => {
+    if (justSent) list.current?.follow();
+  }, [justSent]);
   return (
     <Loaded query={query}>
       {() => (
         <VirtualList
           key={sessionId}
+          ref={list}
           label="Transcript"
           className="transcript"
           items={rows}

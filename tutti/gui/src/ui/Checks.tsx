@@ -4,7 +4,9 @@ import { Badge, Status, StatusIcon } from "./Badge";
 import { Disclosure } from "./Disclosure";
 
 type Check = Pick<Schemas["CheckResult"], "name" | "command" | "detail"> &
-  Partial<Pick<Schemas["CheckResult"], "durationMs" | "onBase">> & { status: string };
+  Partial<Pick<Schemas["CheckResult"], "durationMs" | "onBase" | "baseDetail">> & {
+    status: string;
+  };
 
 const OUTCOMES: Record<string, string> = { pass: "Passed", fail: "Failed", error: "Could not run" };
 
@@ -15,9 +17,17 @@ export function Checks({ checks }: { checks: Check[] }) {
       {[...checks.entries()].map(([index, check]) => (
         <li key={index}>
           <Disclosure look="item" summary={<CheckLine check={check} />}>
-            <pre className="output" tabIndex={0}>
+            <pre className="output unwrapped" tabIndex={0}>
               {[check.command && `$ ${check.command}`, check.detail].filter(Boolean).join("\n\n")}
             </pre>
+            {check.baseDetail && check.onBase !== "pass" && (
+              <>
+                <p className="muted">On the base commit:</p>
+                <pre className="output unwrapped" tabIndex={0}>
+                  {check.baseDetail}
+                </pre>
+              </>
+            )}
           </Disclosure>
         </li>
       ))}
@@ -35,7 +45,9 @@ function CheckLine({ check }: { check: Check }) {
         <Badge>{check.onBase === "pass" ? "Passes on the base" : "Fails on the base too"}</Badge>
       )}
       {!!check.durationMs && (
-        <span className="muted small fixed">{duration(check.durationMs)}</span>
+        <span className="muted small fixed">
+          {check.durationMs < 1000 ? "<1s" : duration(check.durationMs)}
+        </span>
       )}
     </>
   );

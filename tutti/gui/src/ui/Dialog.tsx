@@ -3,6 +3,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useId, useRef } from "react";
 import { Button } from "./Button";
 import { Failure } from "./States";
+import { toast } from "./Toasts";
 
 interface DialogProps {
   label: string;
@@ -39,13 +40,30 @@ interface ConfirmProps {
 
 /** Asks before an action, with any fields that the action needs. */
 export function Confirm({ title, action, danger, onConfirm, onClose, children }: ConfirmProps) {
+  // A change made elsewhere can take the dialog away. Its failure then goes into a toast.
+  const state = useRef({ shown: true, failure: "" });
+  useEffect(() => {
+    state.current.shown = true;
+    return () => {
+      state.current.shown = false;
+      if (state.current.failure) toast(state.current.failure, "danger");
+    };
+  }, []);
+  function close() {
+    state.current.failure = "";
+    onClose();
+  }
   const confirm = useMutation({
     mutationFn: onConfirm,
-    onSuccess: onClose,
+    onSuccess: close,
+    onError({ message }) {
+      if (state.current.shown) state.current.failure = message;
+      else toast(message, "danger");
+    },
     meta: { showsError: true },
   });
   return (
-    <Dialog label={title} onClose={onClose}>
+    <Dialog label={title} onClose={close}>
       <form
         className="stack"
         onSubmit={(event) => {
@@ -59,7 +77,7 @@ export function Confirm({ title, action, danger, onConfirm, onClose, children }:
         {children}
         {confirm.error && <Failure error={confirm.error} />}
         <div className="row end dialog-actions">
-          <Button onClick={onClose}>Back</Button>
+          <Button onClick={close}>Back</Button>
           <Button type="submit" variant={danger ? "danger" : "primary"} busy={confirm.isPending}>
             {action}
           </Button>

@@ -1,6 +1,7 @@
 import "./page.css";
 import { Menu } from "lucide-react";
 import type { ReactNode } from "react";
+import { useInbox } from "~/api/inbox";
 import { drawerOpen } from "~/shell/navigation";
 import { IconButton } from "./Button";
 
@@ -16,9 +17,10 @@ interface PageProps {
 }
 
 export function Page({ title, parent, status, actions, layout = "column", children }: PageProps) {
+  const needs = useInbox().data?.length;
   return (
     <>
-      <title>{`${title} · Tutti`}</title>
+      <title>{`${needs ? `(${needs}) ` : ""}${title} · Tutti`}</title>
       <header className="page-bar">
         <IconButton
           className="narrow-only"

@@ -1,17 +1,20 @@
 import "./lists.css";
 import { useVirtualizer } from "@tanstack/react-virtual";
+import { ArrowDown } from "lucide-react";
 import {
   type ReactNode,
   type Ref,
   useCallback,
   useEffect,
   useImperativeHandle,
-  useLayoutEffect,
   useRef,
 } from "react";
 import { classes } from "~/format";
+import { Button } from "./Button";
+import { useFollowing } from "./useFollowing";
 
 export interface ListHandle {
+  follow: () => void;
   scrollTo: (index: number, align?: "start" | "end" | "auto") => void;
 }
 
@@ -45,19 +48,19 @@ export function VirtualList<T>(props: Props<T>) {
     getItemKey: useCallback((index: number) => keyOf(items[index] as T), [items, keyOf]),
     overscan: props.overscan ?? 8,
     anchorTo: follow ? "end" : "start",
-    followOnAppend: follow,
-    scrollEndThreshold: 60,
+    // The library keeps the place when earlier rows come. `useFollowing` keeps the end.
+    scrollEndThreshold: -1,
   });
+  const following = useFollowing(scroller, !!follow);
   useImperativeHandle(props.ref, () => ({
+    follow: following.resume,
     scrollTo: (index, align = "auto") => list.scrollToIndex(index, { align }),
   }));
-  useLayoutEffect(() => {
-    if (follow) list.scrollToEnd();
-  }, [follow, list]);
 
   const rows = list.getVirtualItems();
   const nearEnd = (rows.at(-1)?.index ?? -Infinity) >= items.length - NEAR;
-  const nearStart = (rows[0]?.index ?? Infinity) < NEAR;
+  // A list that follows is at its start for a moment, before it has jumped to its end.
+  const nearStart = (!follow || following.left) && (rows[0]?.index ?? Infinity) < NEAR;
   useEffect(() => {
     if (nearEnd) onNearEnd?.();
   }, [nearEnd, onNearEnd]);
@@ -79,6 +82,13 @@ export function VirtualList<T>(props: Props<T>) {
           </li>
         ))}
       </ul>
+      {following.left && (
+        <div className="to-latest">
+          <Button icon={ArrowDown} onClick={following.resume}>
+            Latest
+          </Button>
+        </div>
+      )}
     </section>
   );
 }

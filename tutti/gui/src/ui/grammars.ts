@@ -1,3 +1,0 @@
-import { common, createLowlight } from "lowlight";
-
-export const lowlight = createLowlight(common);
