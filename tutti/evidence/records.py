@@ -35,6 +35,7 @@ class Filter:
     sources: Sequence[SourceName] = ()
     query: str = ""
     live_only: bool = False
+    without_runs: bool = False
 
     def admits(self, status: Status) -> bool:
         return status in (self.statuses or [status]) and (status in LIVE or not self.live_only)
@@ -126,7 +127,8 @@ class Records:
             if at_most != position:
                 continue
             (row,) = index.rows(self.reader, "position = ?", position)
-            if wanted.admits((record := self.record(row)).status):
+            unwanted = wanted.without_runs and row.ref.kind == "run"
+            if not unwanted and wanted.admits((record := self.record(row)).status):
                 if len(found) == limit:
                     break
                 record.match = search.match(position) if search else None

@@ -42,12 +42,21 @@ class RecordQuery(Paged):
     sources: Annotated[list[SourceName], Commas, WithJsonSchema({"type": "string"})] = []
     query: str = Field(default="", max_length=500)
     live_only: bool = False
+    without_runs: bool = False
+    """Leaves out the Runs, for which their execution then stands."""
 
 
 @route("GET", "/records")
 def list_records(app: Services, query: RecordQuery) -> RecordPage:
     """Newest first. `project` is a workspace's id. Separate statuses and sources by commas."""
-    wanted = Filter(query.project, query.statuses, query.sources, query.query, query.live_only)
+    wanted = Filter(
+        query.project,
+        query.statuses,
+        query.sources,
+        query.query,
+        query.live_only,
+        query.without_runs,
+    )
     with app.db.read() as reader:
         return Records(reader, app.jobs).page(wanted, query.cursor, query.limit)
 

@@ -12,11 +12,12 @@ import { Ago, Elapsed } from "~/ui/Time";
 
 type Work = Schemas["EvidenceRecord"];
 
-const LIVE = { liveOnly: true, limit: 30 };
+const LIVE = { liveOnly: true, withoutRuns: true, limit: 30 };
 // A conversation is never finished, and the sidebar lists them.
 const FINISHED = {
   statuses: "completed,completed_empty,failed,timed_out,cancelled,aborted",
   sources: "plan,issue,solo,autopilot",
+  withoutRuns: true,
   limit: 8,
 };
 
