@@ -30,7 +30,7 @@ def main():
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
             try:
                 printed = "".join(takewhile(lambda line: line != "}\n", demo.stdout)) + "}"
-                size = {"width": 1360, "height": 720}
+                size = {"width": 1480, "height": 760}
                 visitor = Visitor(browser, viewport=size, device_scale_factor=1.5)
                 take_pictures(visitor.visit(json.loads(printed)["url"]))
             finally:

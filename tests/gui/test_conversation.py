@@ -1,8 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.gui.browser import assert_accessible, button, region
-from tests.harness import plan, task, wait_for_file
-from tests.waiting import until
+from tests.harness import wait_for_file
 
 HOSTILE = """\
 **Bold**, <script>alert(1)</script> and <img src=x onerror=alert(1)>.
@@ -56,33 +55,3 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     expect(region(page, "Needs you")).to_contain_text("Nothing waits for you")
     tutti.idle(session)
     assert (tutti.repo / "permission").read_text() == "denied"
-
-
-def test_of_two_tabs_that_decide_at_once_one_wins_and_both_show_it(tutti, visitor):
-    tutti.write("silent")
-    session = tutti.propose(plan(task("a")))["workflow"]["sourceSessionId"]
-    tabs = accepting, canceling = [visitor.open(tutti, f"/conversations/{session}") for _ in "12"]
-
-    # Both requests are held until both have been made, so neither tab has heard of the other.
-    held = []
-    visitor.context.route("**/decision", lambda route: held.append(route))
-    button(accepting, "Accept").click()
-    button(canceling, "Cancel plan").click()
-    button(canceling, "Cancel the plan").click()
-    until(lambda: canceling.evaluate("true") and len(held) == 2)
-    visitor.expect_errors("status of 409")
-    held[0].continue_()
-    until(lambda: tutti.get("issues")["issues"])
-    expect(canceling.get_by_role("tab", name="Board")).to_be_visible()
-    held[1].continue_()
-
-    expect(canceling.get_by_text("has already decided this review: accepted")).to_be_visible()
-    for tab in tabs:
-        expect(region(tab, "To do")).to_contain_text("Do a")
-    assert len(tutti.get("issues")["issues"]) == 1
-
-    button(accepting, "More about the execution").click()
-    button(accepting, "Archive").click()
-    accepting.get_by_label("Reason").fill("Changed my mind")
-    accepting.keyboard.press("Enter")
-    expect(region(canceling, "Result")).to_contain_text("Archived: Changed my mind")

@@ -11,12 +11,15 @@ from tutti.evidence.records import Records
 from tutti.evidence.status import StatusVerdict
 from tutti.executions import commands, store, views
 from tutti.executions.issues import NewIssue
+from tutti.executions.model import Issue
 from tutti.executions.rules.generic import require_unmanaged
 from tutti.plans.written import issue_from_document
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
 from tutti.server.services import Services
 from tutti.sessions.model import BaseChoice
 from tutti.sessions.workspaces import Workspace
+from tutti.storage.database import Reader
+from tutti.storage.table import Page
 
 route = Routes(f"{WORKSPACE}/issues")
 
@@ -68,13 +71,17 @@ def list_issues(app: Services, workspace: Workspace, query: IssueQuery) -> Issue
     filters = workspace.id, query.topic_id, query.source_session_id
     with app.db.read() as reader:
         page = store.ISSUES.page(reader, query.cursor, query.limit, where, *filters)
-        issues = [
-            ListedIssue(
-                **dict(views.issue_view(store.load(reader, each, app.config.current))),
-                verdict=Records(reader, app.jobs).verdict(Ref(kind="execution", id=each.issue_id)),
-            )
-            for each in page.items
-        ]
+        return issue_page(app, reader, page)
+
+
+def issue_page(app: Services, reader: Reader, page: Page[Issue]) -> IssuePage:
+    issues = [
+        ListedIssue(
+            **dict(views.issue_view(store.load(reader, each, app.config.current))),
+            verdict=Records(reader, app.jobs).verdict(Ref(kind="execution", id=each.issue_id)),
+        )
+        for each in page.items
+    ]
     return IssuePage(issues=issues, **more(page.next_cursor))
 
 

@@ -3,8 +3,7 @@
 from pydantic import Field
 
 from tutti.executions import store as issues
-from tutti.executions.views import issue_view
-from tutti.server.routes.issues import IssuePage
+from tutti.server.routes.issues import IssuePage, issue_page
 from tutti.server.routing import Paged, PageReply, Routes, more
 from tutti.server.services import Services
 from tutti.sessions.store import SESSIONS
@@ -40,5 +39,4 @@ def list_all_issues(app: Services, query: TitleQuery) -> IssuePage:
         page = issues.ISSUES.page(
             reader, query.cursor, query.limit, _TITLE_HOLDS, query.search_query
         )
-        found = [issue_view(issues.load(reader, each, app.config.current)) for each in page.items]
-    return IssuePage(issues=found, **more(page.next_cursor))
+        return issue_page(app, reader, page)

@@ -5,7 +5,11 @@ export const useWorkspaces = () =>
     "get",
     "/v1/workspaces",
     { params: { query: { limit: 500 } } },
-    { select: (page) => page.workspaces, meta: { refreshOn: ["workflow", "tuttimode"] } },
+    {
+      select: (page) => page.workspaces,
+      meta: { refreshOn: ["evidence"] },
+      refetchOnWindowFocus: "always",
+    },
   );
 
 export const useWorkspace = (id: string) => useWorkspaces().data?.find((each) => each.id === id);

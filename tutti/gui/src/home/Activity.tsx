@@ -3,8 +3,9 @@
 import { Link, type LinkProps } from "@tanstack/react-router";
 import { api, type Schemas } from "~/api/client";
 import { useWorkspace } from "~/api/workspaces";
+import { STATUSES } from "~/evidence/state";
+import { VerdictIcon } from "~/evidence/Verdict";
 import { words } from "~/format";
-import { StatusIcon } from "~/ui/Badge";
 import { Section } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
 import { Loaded } from "~/ui/States";
@@ -25,7 +26,8 @@ const KINDS: Partial<Record<Work["source"], string>> = { agent: "Conversation", 
 
 function pageOf({ kind, id }: Work["ref"]): LinkProps {
   if (kind === "execution") return { to: "/issues/$id", params: { id } };
-  return { to: "/conversations/$id", params: { id } };
+  if (kind === "session") return { to: "/conversations/$id", params: { id } };
+  return { to: "/history", search: { kind, id } };
 }
 
 export function Activity() {
@@ -55,7 +57,10 @@ function WorkList({
     "/v1/evidence/records",
     { params: { query } },
     // What waits for the user has a section of its own.
-    { select: ({ records }) => records.filter((each) => each.effectiveHealth !== "needs_user") },
+    {
+      meta: { refreshOn: ["evidence"] },
+      select: ({ records }) => records.filter((each) => each.effectiveHealth !== "needs_user"),
+    },
   );
   return (
     <Section title={title}>
@@ -83,7 +88,8 @@ function WorkRow({ work }: { work: Work }) {
   const workspace = useWorkspace(work.project ?? "");
   return (
     <Link {...pageOf(work.ref)} className="item">
-      <StatusIcon status={verdict.status} />
+      <VerdictIcon verdict={verdict} />
+      <span className="unseen">{STATUSES[verdict.status]}</span>
       <span className="grow">
         <span className="work-line strong truncate">{title}</span>
         {verdict.reason && (

@@ -1,6 +1,8 @@
 import "./issue.css";
 import { Link } from "@tanstack/react-router";
 import { FileDiff, List, SquareKanban, Workflow } from "lucide-react";
+import { useDetail } from "~/evidence/queries";
+import { VerdictBadge } from "~/evidence/Verdict";
 import { usage } from "~/format";
 import { Loaded } from "~/ui/States";
 import type { Tab } from "~/ui/Tabs";
@@ -8,7 +10,7 @@ import { Elapsed } from "~/ui/Time";
 import { Changes } from "./Changes";
 import { Controls } from "./Controls";
 import type { Focus, IssueViewName } from "./focus";
-import { IssueStatus, Progress } from "./Progress";
+import { Progress } from "./Progress";
 import { Result } from "./Result";
 import { TaskSheet } from "./TaskSheet";
 import { Tasks } from "./Tasks";
@@ -79,10 +81,7 @@ export function IssuePanel({ workspaceId, issueId, focus, onFocus, onDraft, embe
 
 function Summary({ board, embedded }: { board: Board; embedded?: boolean }) {
   const { issue } = board;
-  const lastRunEnd = Math.max(
-    issue.createdAtUnix,
-    ...board.recentRuns.map((run) => run.completedAtUnix ?? 0),
-  );
+  const record = useDetail({ kind: "execution", id: issue.issueId }).data?.record;
   const limit =
     issue.budget.mode === "fixed" && `of ${issue.budget.tokenLimit.toLocaleString("en")} allowed`;
   return (
@@ -95,9 +94,9 @@ function Summary({ board, embedded }: { board: Board; embedded?: boolean }) {
         </h2>
       )}
       <p className="row wrap muted grow">
-        <IssueStatus issue={issue} />
+        {record && <VerdictBadge verdict={record.verdict} />}
         <Progress issue={issue} />
-        <Elapsed from={issue.createdAtUnix * 1000} to={board.finished ? lastRunEnd * 1000 : null} />
+        {record?.startedAt && <Elapsed from={record.startedAt} to={record.endedAt} />}
         {issue.usage && (
           <span>
             {usage(issue.usage)} {limit}

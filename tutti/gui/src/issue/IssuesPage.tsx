@@ -2,11 +2,12 @@ import { Link } from "@tanstack/react-router";
 import { SquareKanban } from "lucide-react";
 import { api, type Schemas } from "~/api/client";
 import { useWorkspace } from "~/api/workspaces";
+import { VerdictBadge } from "~/evidence/Verdict";
 import { Page } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/States";
 import { Ago } from "~/ui/Time";
 import { VirtualList } from "~/ui/VirtualList";
-import { IssueStatus, Progress } from "./Progress";
+import { Progress } from "./Progress";
 
 export function IssuesPage() {
   const query = api.useInfiniteQuery(
@@ -16,7 +17,7 @@ export function IssuesPage() {
     {
       initialPageParam: "",
       getNextPageParam: (page) => page.nextCursor,
-      meta: { refreshOn: ["issue"] },
+      meta: { refreshOn: ["issue", "evidence"] },
     },
   );
   const start = (
@@ -49,13 +50,13 @@ export function IssuesPage() {
   );
 }
 
-function IssueRow({ issue }: { issue: Schemas["IssueView"] }) {
+function IssueRow({ issue }: { issue: Schemas["ListedIssue"] }) {
   return (
     <Link to="/issues/$id" params={{ id: issue.issueId }} className="item issue-row">
       <span className="strong truncate">{issue.title}</span>
       <span className="muted truncate wide-only">{useWorkspace(issue.workspaceId)?.name}</span>
       <span>
-        <IssueStatus issue={issue} />
+        <VerdictBadge verdict={issue.verdict} />
       </span>
       <Progress issue={issue} />
       <span className="muted">

@@ -32,7 +32,7 @@ export function useIssue(workspaceID: string, issueID: string) {
       snapshot: snapshot.data,
       path,
       managed: detail.data.issue.planningSource === "tutti_mode_plan",
-      finished: isFinished(detail.data.issue),
+      finished: ["completed", "archived"].includes(detail.data.issue.executionStatus),
       latestRunOf: (task) => detail.data.recentRuns.find(({ runId }) => runId === task.latestRunId),
     };
   return {
@@ -41,8 +41,5 @@ export function useIssue(workspaceID: string, issueID: string) {
     refetch: () => Promise.all([detail.refetch(), snapshot.refetch()]),
   };
 }
-
-export const isFinished = (issue: Schemas["IssueView"]) =>
-  ["completed", "archived"].includes(issue.executionStatus);
 
 export const statusOf = (task: Task) => (task.supersededAtUnix ? "superseded" : task.status);

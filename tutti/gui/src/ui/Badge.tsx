@@ -34,11 +34,11 @@ const LOOKS: [Tone, LucideIcon, string[]][] = [
   ["neutral", CircleDashed, ["not_started", "queued", "pending", "submitted"]],
   ["info", LoaderCircle, ["running", "settling", "archiving"]],
   ["accent", CircleDot, ["pending_acceptance", "pending_review"]],
-  ["warning", CircleAlert, ["waiting", "needs_you", "blocked", "interrupted", "completed_empty"]],
+  ["warning", CircleAlert, ["waiting", "needs_you", "blocked", "interrupted"]],
   ["warning", CirclePause, ["paused"]],
   ["success", CircleCheck, ["completed", "accepted", "pass", "succeeded"]],
-  ["danger", CircleX, ["failed", "fail", "error", "timed_out", "aborted", "stale"]],
-  ["neutral", CircleSlash, ["canceled", "cancelled", "archived", "superseded"]],
+  ["danger", CircleX, ["failed", "fail", "error"]],
+  ["neutral", CircleSlash, ["canceled", "archived", "superseded"]],
 ];
 
 /** One status has one colour and one shape everywhere. */
