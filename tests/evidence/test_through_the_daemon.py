@@ -39,7 +39,8 @@ def test_a_plan_leaves_one_trail_from_its_conversation_to_its_checks(tutti):
         ("session", "Talk", "completed"),
     ]
     assert listed(tutti, "statuses=completed_empty,failed&sources=plan") == listed(tutti)[:1]
-    assert "completed" in tutti.cli("execution", "list").stdout
+    assert " completed " in tutti.cli("execution", "list").stdout
+    assert tutti.get("/v1/issues")["issues"][0]["verdict"]["status"] == "completed"
     found = tutti.get(f"{RECORDS}?query=Zebra42")["records"]
     assert ("Do a", True) in [(each["title"], "zebra42" in each["match"]["text"]) for each in found]
 

@@ -1,6 +1,7 @@
 """Finds records by the words of their title or of one of their messages, newest record first."""
 
 import re
+from collections import deque
 
 from tutti.evidence.model import SearchMatch
 from tutti.storage.database import Reader
@@ -10,34 +11,45 @@ PREFIX_LENGTH = 8
 """The longest that the index of titles holds. A longer one would read all of its matches."""
 _SEQUENCE_BITS = 32
 """A message is indexed under its record's position, followed by its own sequence."""
+_BATCH = 128
 _BEFORE, _AROUND = 30, 160
+
+
+class _Hits:
+    """The rows of one index that match, highest first."""
+
+    def __init__(self, reader: Reader, table: str, terms: list[str]) -> None:
+        sql = f"select rowid from {table}(?) where rowid <= ? order by rowid desc limit {_BATCH}"
+        self._read = lambda at_most: reader.column(sql, " ".join(terms), at_most)
+        self._ahead: deque[int] = deque()
+        self._exhausted = not terms
+
+    def highest(self, at_most: int) -> int:
+        """0 if there is none. Ask with ever lower bounds."""
+        while self._ahead and self._ahead[0] > at_most:
+            self._ahead.popleft()
+        if not (self._ahead or self._exhausted):
+            self._ahead.extend(self._read(at_most))
+            self._exhausted = len(self._ahead) < _BATCH
+        return self._ahead[0] if self._ahead else 0
 
 
 class Search:
     def __init__(self, reader: Reader, query: str) -> None:
         self._reader = reader
-        self._words = re.findall(r"[^\W_]+", query)[:MOST_WORDS]
-        self._title = self._message = 2**62
-        """The latest hit of each index, so that one without more is not asked again."""
+        self._words = words = re.findall(r"[^\W_]+", query)[:MOST_WORDS]
+        self._titles = _Hits(reader, "evidence_titles", [f'"{w[:PREFIX_LENGTH]}"*' for w in words])
+        self._messages = _Hits(reader, "evidence_words", [f'"{word}"' for word in words])
 
     def newest(self, at_most: int) -> int:
         """The highest position that matches, or 0. Ask with ever lower bounds."""
-        if not self._words:
-            return 0
-        if self._title > at_most:
-            starts = " ".join(f'"{word[:PREFIX_LENGTH]}"*' for word in self._words)
-            self._title = self._seek("evidence_titles", starts, at_most)
-        if self._message >> _SEQUENCE_BITS > at_most:
-            words = " ".join(f'"{word}"' for word in self._words)
-            last = ((at_most + 1) << _SEQUENCE_BITS) - 1
-            self._message = self._seek("evidence_words", words, last)
-        return max(self._title, self._message >> _SEQUENCE_BITS)
+        return max(self._titles.highest(at_most), self._message(at_most) >> _SEQUENCE_BITS)
 
     def match(self, position: int) -> SearchMatch | None:
         """For the latest hit, unless its title shows the words."""
-        if self._title == position:
+        if self._titles.highest(position) == position:
             return None
-        sequence = self._message % 2**_SEQUENCE_BITS
+        sequence = self._message(position) % 2**_SEQUENCE_BITS
         sql = "select session_id, text from messages where sequence = ?"
         ((session_id, text),) = self._reader.rows(sql, sequence)
         found = re.search(self._words[0], text, re.IGNORECASE)
@@ -45,6 +57,5 @@ class Search:
         shown = "…" * bool(start) + " ".join(text[start : start + _AROUND].split())
         return SearchMatch(branch_id=session_id, text=shown, cursor=str(sequence + 1))
 
-    def _seek(self, table: str, expression: str, at_most: int) -> int:
-        sql = f"select rowid from {table}(?) where rowid <= ? order by rowid desc limit 1"
-        return int(self._reader.value(sql, expression, at_most) or 0)
+    def _message(self, at_most: int) -> int:
+        return self._messages.highest(((at_most + 1) << _SEQUENCE_BITS) - 1)

@@ -193,3 +193,9 @@ def solo_tasks(db: sqlite_utils.Database) -> None:
 @migrations()
 def visible_sessions(db: sqlite_utils.Database) -> None:
     db.execute("create index sessions_visible on sessions (visible) where visible")
+
+
+@migrations()
+def sessions_in_order(db: sqlite_utils.Database) -> None:
+    """With `visible` in the index, a list that includes hidden sessions had to sort them all."""
+    db.execute("create index sessions_in_order on sessions (workspace_id)")
