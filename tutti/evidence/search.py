@@ -19,8 +19,7 @@ class _Hits:
     """The rows of one index that match, highest first."""
 
     def __init__(self, reader: Reader, table: str, terms: list[str]) -> None:
-        sql = f"select rowid from {table}(?) where rowid <= ? order by rowid desc limit {_BATCH}"
-        self._read = lambda at_most: reader.column(sql, " ".join(terms), at_most)
+        self._reader, self._table, self._expression = reader, table, " ".join(terms)
         self._ahead: deque[int] = deque()
         self._exhausted = not terms
 
@@ -29,7 +28,8 @@ class _Hits:
         while self._ahead and self._ahead[0] > at_most:
             self._ahead.popleft()
         if not (self._ahead or self._exhausted):
-            self._ahead.extend(self._read(at_most))
+            sql = f"select rowid from {self._table}(?) where rowid <= ? order by rowid desc limit ?"
+            self._ahead.extend(self._reader.column(sql, self._expression, at_most, _BATCH))
             self._exhausted = len(self._ahead) < _BATCH
         return self._ahead[0] if self._ahead else 0
 

@@ -1,7 +1,7 @@
 /** A query is aborted as soon as nothing shows it, and its data is then let go. */
 
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { api, body, http } from "~/api/client";
+import { api, body, http, type Schemas } from "~/api/client";
 import type { Pane, Ref, View } from "./state";
 
 const RECORD = "/v1/evidence/records/{kind}/{id}";
@@ -49,6 +49,8 @@ export function usePage(path: Ref, pane: Pane, view: View) {
     ...following,
     enabled: isPaged(pane),
     queryKey: ["evidence", path, scope, pane, cursor],
+    // Only for the pager, whose buttons would otherwise vanish with the focus on them.
+    placeholderData: (last: Schemas["EvidencePage"] | undefined) => last,
     queryFn({ signal }) {
       const ask = <Query>(query: Query) => ({
         params: { path, query: { ...scope, ...query } },

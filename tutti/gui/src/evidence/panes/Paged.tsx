@@ -35,9 +35,11 @@ export function Paged(props: {
     <>
       <div className="toolbar evidence-scope">
         {detail && <ScopeChoice detail={detail} />}
-        {query.data && !query.error && <Pager pane={pane} page={query.data} />}
+        {query.data && !query.error && (
+          <Pager pane={pane} page={query.data} loading={query.isPlaceholderData} />
+        )}
       </div>
-      <Loaded query={query}>
+      <Loaded query={{ ...query, data: query.isPlaceholderData ? undefined : query.data }}>
         {(page) => <Items key={JSON.stringify(place)} pane={pane} page={page} detail={detail} />}
       </Loaded>
     </>
@@ -72,10 +74,10 @@ function ScopeChoice({ detail: { operations, branches } }: { detail: Detail }) {
   );
 }
 
-function Pager({ pane, page }: { pane: PagedPane; page: EvidencePage }) {
+function Pager({ pane, page, loading }: { pane: PagedPane; page: EvidencePage; loading: boolean }) {
   const change = useChange();
   const cursor = useView()[CURSORS[pane]];
-  const go = (to?: string | null) => change({ [CURSORS[pane]]: to ?? undefined });
+  const go = (to?: string | null) => loading || change({ [CURSORS[pane]]: to ?? undefined });
   const { nextCursor, previousCursor, total, items } = page;
   const forwards = pane === "timeline";
   const [older, newer] = forwards ? [previousCursor, nextCursor] : [nextCursor, previousCursor];
@@ -84,7 +86,9 @@ function Pager({ pane, page }: { pane: PagedPane; page: EvidencePage }) {
   const part = total === null ? `${all} on this page` : `Part of ${all}`;
   return (
     <>
-      <span className="muted small truncate grow evidence-count">{windowed ? part : all}</span>
+      <span className="muted small truncate grow evidence-count">
+        {!loading && (windowed ? part : all)}
+      </span>
       {windowed && (
         <>
           <Button variant="ghost" icon={ChevronLeft} disabled={!older} onClick={() => go(older)}>

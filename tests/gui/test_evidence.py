@@ -1,0 +1,119 @@
+"""History and Fleet, in a browser."""
+
+import re
+from urllib.parse import parse_qsl
+
+from playwright.sync_api import expect
+
+from tests.gui.browser import PHONE, assert_accessible
+from tests.harness import task, wait_for_file
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def address(page):
+    return dict(parse_qsl(page.url.partition("#")[2].partition("?")[2]))
+
+
+def test_every_pane_is_a_link_shows_markup_as_text_and_fails_alone(tutti, visitor):
+    tutti.commit({".tutti.yaml": "checks: ['echo all good']\n"})
+    script = f"echo '{MARKUP}' zebra$((6*7)) | tee '<i>.txt'"
+    execution = tutti.run(task("a/1", script, title=MARKUP), title="Export")
+    execution.reaches("completed")
+    page = visitor.open(tutti, "/history?kind=show&id=x&pane=nonsense&statuses=great")
+    records, detail = page.get_by_label("Records"), page.get_by_role("region", name="Evidence")
+
+    def pane(name):
+        page.get_by_role("tab", name=name).click()
+        return page.get_by_role("tabpanel", name=name)
+
+    expect(detail).to_contain_text("Choose a record")
+    expect(records.get_by_role("link")).to_have_count(3)
+    records.get_by_role("link", name="Export").click()
+    expect(detail).to_contain_text("1 of 1 accepted")
+    assert_accessible(page)
+    pane("Graph").get_by_role("button", name=MARKUP).click()
+    expect(pane("Timeline")).to_contain_text("Pending acceptance")
+    assert_accessible(page)
+    expect(pane("Messages")).to_contain_text("Working.")
+    expect(page.get_by_role("tabpanel")).not_to_contain_text("plan issue")
+    pane("Tools").get_by_role("button", name="shell").click()
+    expect(detail.locator("pre").last).to_have_text(f"{MARKUP} zebra42")
+    assert_accessible(page)
+    assert detail.locator("img, b").count() == records.locator("img, b").count() == 0
+    detail.get_by_role("link", name="Stored messages").click()
+    detail.get_by_role("button", name="Stored record").click()
+    expect(detail).to_contain_text('"executionStatus": "completed"')
+    expect(detail).to_contain_text("assistant tool_result")
+    pane("Artifacts").get_by_role("link", name="Changed files").click()
+    expect(detail).to_contain_text("<i>.txt")
+    page.go_back()
+    detail.get_by_role("link", name="Check").click()
+    expect(detail.get_by_label("Content")).to_have_text("all good")
+    assert_accessible(page)
+    deep = page.url
+    assert address(page).items() > {"id": execution.id, "operationId": "a/1"}.items()
+
+    page.get_by_role("searchbox").fill("zebra42")
+    records.get_by_role("link", name=re.compile("Run · one.*zebra42")).click()
+    expect(page.get_by_role("tabpanel", name="Messages")).to_contain_text("zebra42")
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("")
+    expect(detail.get_by_label("Content")).to_have_text("all good")
+    page.go_forward()
+    expect(page.get_by_role("searchbox")).to_have_value("zebra42")
+    page.goto(deep.replace("/history", "/fleet"))
+    page.reload()
+    expect(page.get_by_text("Nothing is running")).to_be_visible()
+    expect(detail.get_by_label("Content")).to_have_text("all good")
+
+    visitor.expect_errors("status of 403")
+    refusal = {"error": {"developerMessage": "Not today.", "reason": "forbidden", "params": {}}}
+    page.route("**/timeline?*", lambda route: route.fulfill(status=403, json=refusal))
+    page.route("**/tools?*", lambda route: None)
+    expect(pane("Timeline").get_by_role("alert")).to_contain_text("Not today.")
+    expect(detail.locator("header")).to_contain_text(re.compile("Export.*Completed.*Partial"))
+    with page.expect_request("**/tools?*"):
+        pane("Tools")
+    with page.expect_event("requestfailed", lambda request: "/tools?" in request.url) as stale:
+        expect(pane("Messages")).to_contain_text("Working.")
+    assert stale.value.failure == "net::ERR_ABORTED"
+
+    tutti.ok("POST", "/v1/workspaces", {"path": str(tutti.script)})
+    page.reload()
+    page.get_by_label("Workspace").select_option(label="script")
+    expect(page.get_by_text("belongs to another workspace")).to_be_visible()
+    expect(detail).to_contain_text("Choose a record")
+    page.go_back()
+    expect(detail).to_contain_text("Working.")
+
+
+def test_fleet_follows_live_work_and_a_late_confirmation_is_a_conflict(tutti, visitor):
+    page = visitor.open(tutti, "/fleet")
+    page.set_viewport_size(PHONE)
+    expect(page.get_by_text("Nothing is running")).to_be_visible()
+    session, _ = tutti.held_turn(title="Slow work")
+    tutti.send(session, f"$ {wait_for_file('never')}")
+    page.get_by_label("Records").get_by_role("link", name="Slow work").click()
+    header, dialog = page.locator(".evidence-header"), page.get_by_role("dialog")
+    page.get_by_role("tab", name="Messages").click()
+
+    header.get_by_role("button", name="Cancel the turn").click()
+    expect(dialog).to_contain_text(re.compile("Slow work.*Running.*stops at once"))
+    tutti.write("release")
+    expect(page.locator(".evidence-call")).to_have_count(2)
+    visitor.expect_errors("status of 409")
+    dialog.get_by_role("button", name="Cancel the turn").click()
+    expect(header.get_by_role("alert")).to_contain_text("Nothing was done")
+    assert tutti.get(f"agent-sessions/{session}")["session"]["activeTurn"]["phase"] == "running"
+
+    header.get_by_role("button", name="Cancel the turn").click()
+    dialog.get_by_role("button", name="Cancel the turn").click()
+    expect(header).to_contain_text("Cancelled")
+    expect(page.get_by_text("No response")).to_be_visible()
+    page.emulate_media(color_scheme="dark")
+    assert_accessible(page)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    header.get_by_role("link", name="Back to the list").click()
+    expect(page.get_by_text("Nothing is running")).to_be_visible()
