@@ -23,6 +23,7 @@ _COMMANDS = {
     "init": "project:init",
     "issue": "issue:issue",
     "open": "gui:open_gui",
+    "monitor": "monitor:monitor",
     "plan": "agents:plan",
     "recover": "upkeep:recover",
     "report": "agents:report",

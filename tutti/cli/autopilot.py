@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 
 from tutti.cli import autopilot_screen, screen
-from tutti.cli.autopilot_follow import ROOT, detach, follow
+from tutti.cli.autopilot_follow import ROOT, detach, follow, projects_of
 from tutti.cli.base import Failure, Group, Json, show
 from tutti.cli.client import connect, project_folder, segment
 from tutti.cli.listing import limit_option, read_pages
+from tutti.cli.monitor import monitor
 from tutti.core.paths import StateDir
 
 
@@ -81,11 +82,7 @@ def run(config: Path | None, projects: tuple[str, ...], detached: bool) -> None:
 def status(config: Path | None, limit: int) -> None:
     """List the projects and their attempts. With --config, only that file's."""
     client = connect()
-    projects = [
-        each
-        for each in client.get(f"{ROOT}/projects")["projects"]
-        if not config or Path(each["setup"]["configPath"]).resolve() == config.resolve()
-    ]
+    projects = projects_of(client, config)
     most, path = limit and limit + 1, f"{ROOT}/attempts"
     attempts = [
         attempt
@@ -182,6 +179,9 @@ def retry(attempt: str, request_id: str | None) -> None:
     _tell(client.post(f"{_path(old['id'])}/retry", body))
 
 
+autopilot.add_command(monitor)
+
+
 def _path(attempt: str) -> str:
     if not attempt:
         raise click.UsageError("Name an attempt. `tutti autopilot status` lists them.")
@@ -194,5 +194,4 @@ def _control(project: str, verb: str) -> None:
 
 
 def _tell(attempt: Json) -> None:
-    name = f"Attempt {attempt['number']} at #{attempt['ticket']['number']} ({attempt['id'][:8]})"
-    show(attempt, f"{name} is {attempt['status'].replace('_', ' ')}.")
+    show(attempt, autopilot_screen.state_line(attempt))

@@ -36,6 +36,15 @@ def register(client: Client, config: Path, projects: list[str]) -> Json:
     return reply
 
 
+def projects_of(client: Client, config: Path | None) -> list[Json]:
+    """Those of one config file, or all."""
+    return [
+        each
+        for each in client.get(f"{ROOT}/projects")["projects"]
+        if not config or Path(each["setup"]["configPath"]).resolve() == config.resolve()
+    ]
+
+
 def detach(client: Client, config: Path, projects: list[str]) -> Json:
     """The projects after their first poll, which is when a wrong token shows."""
     reply, ids = _register_aloud(client, config, projects)

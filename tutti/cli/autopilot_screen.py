@@ -1,5 +1,7 @@
 """Autopilot's projects and attempts, for people."""
 
+from rich.text import Text
+
 from tutti.cli import screen
 from tutti.cli.base import Json
 
@@ -31,7 +33,7 @@ def print_status(found: Json) -> None:
             str(each["number"]),
             screen.state(each["status"]),
             each["title"],
-            _gist(each),
+            gist(each),
         )
         for each in found["attempts"]
     ]
@@ -49,10 +51,9 @@ def print_ticket(ticket: Json) -> None:
         screen.indented(screen.text(ticket["body"]))
 
 
-def print_attempt(attempt: Json) -> None:
-    print_ticket(attempt["ticket"])
+def facts(attempt: Json) -> list[tuple[str, str | Text]]:
     snapshot, request = attempt["snapshot"] or {}, attempt["request"] or {}
-    facts = {
+    known = {
         "Attempt": f"{attempt['id']}, number {attempt['number']}, in {attempt['projectId']}",
         "State": screen.state(attempt["status"]),
         "Why": attempt["reason"] if attempt["reason"] != request.get("url") else "",
@@ -66,18 +67,20 @@ def print_attempt(attempt: Json) -> None:
         "Review": attempt["reviewUrl"],
         "Comment": attempt["commentError"],
     }
+    return [row for row in known.items() if row[1]]
+
+
+def print_attempt(attempt: Json) -> None:
+    print_ticket(attempt["ticket"])
     screen.say("")
-    screen.console().print(screen.table(["", ""], (row for row in facts.items() if row[1])))
+    screen.console().print(screen.table(["", ""], facts(attempt)))
     if attempt["steps"]:
         screen.heading("Steps")
     for step in attempt["steps"]:
         _print_step(attempt, step)
     if review := attempt["review"]:
         screen.heading(f"Review of {review['head'][:12]}")
-        screen.indented(screen.text(review["summary"]))
-        for finding in review["findings"]:
-            place = ":".join(str(each) for each in (finding["path"], finding["line"]) if each)
-            screen.indented(screen.text(f"- {place + ': ' if place else ''}{finding['body']}"))
+        screen.indented(review_text(review))
     if attempt["status"] in ("awaiting_approval", *_RETRYABLE):
         verb = "retry" if attempt["status"] in _RETRYABLE else "approve"
         screen.say(f"\ntutti autopilot {verb} {attempt['id'][:8]}", style="cyan")
@@ -87,28 +90,52 @@ def print_logs(logs: list[Json]) -> None:
     for log in logs:
         screen.heading(f"Step {log['step']}: {log['name']}")
         if log["truncated"]:
-            rest = log["path"] or f"`tutti session logs {log['id'][:8]}`"
-            screen.say(f"This is only the end. For all of it, see {rest}", style="dim")
+            screen.say(where_the_rest_is(log), style="dim")
         screen.say(log["text"].rstrip() or "(no output)")
     if not logs:
         screen.say("No agent or validation has run in it yet.")
 
 
-def _print_step(attempt: Json, step: Json) -> None:
+def where_the_rest_is(log: Json) -> str:
+    rest = log["path"] or f"`tutti session logs {log['id'][:8]}`"
+    return f"This is only the end. For all of it, see {rest}"
+
+
+def review_text(review: Json) -> Text:
+    lines = [review["summary"]]
+    for finding in review["findings"]:
+        place = ":".join(str(each) for each in (finding["path"], finding["line"]) if each)
+        lines.append(f"- {place + ': ' if place else ''}{finding['body']}")
+    return screen.text("\n".join(lines))
+
+
+def step_state(step: Json) -> Text:
     ended = step["endedAtUnixMs"]
     took = screen.duration((ended - step["startedAtUnixMs"]) / 1000) if ended else ""
-    screen.say(f"  {step['name']}  ", screen.state(step["status"]), screen.text(f"  {took}", "dim"))
+    return Text.assemble("  ", screen.state(step["status"]), screen.text(f"  {took}", "dim"))
+
+
+def profile_line(invocation: Json) -> str:
+    profile = invocation["effective"]
+    return " ".join(filter(None, map(profile.get, ("agentTargetId", "model", "reasoningEffort"))))
+
+
+def state_line(attempt: Json) -> str:
+    name = f"Attempt {attempt['number']} at #{attempt['ticket']['number']} ({attempt['id'][:8]})"
+    return f"{name} is {attempt['status'].replace('_', ' ')}."
+
+
+def _print_step(attempt: Json, step: Json) -> None:
+    screen.say(f"  {step['name']}", step_state(step))
     for each in (each for each in attempt["invocations"] if each["step"] == step["number"]):
-        profile = each["effective"]
-        agent = " ".join(filter(None, (profile["agentTargetId"], profile["model"])))
         usage = f", {screen.usage_line(each['usage'])}" if each["usage"] else ""
-        screen.say(f"    {agent}, session {each['id']}{usage}", style="dim")
+        screen.say(f"    {profile_line(each)}, session {each['id']}{usage}", style="dim")
     for each in (each for each in attempt["validations"] if each["step"] == step["number"]):
         for check in each["checks"]:
             screen.say("    ", screen.check_line(check))
 
 
-def _gist(attempt: Json) -> str:
+def gist(attempt: Json) -> str:
     if attempt["status"] == "running":
         return f"{attempt['step']} waits" if attempt["waiting"] else str(attempt["step"])
     return str(attempt["reason"].partition("\n")[0])

@@ -40,15 +40,15 @@ TERMINAL = frozenset(_TONES).difference(LIVE, ["unknown"])
 
 _RAW: dict[Status, tuple[str, ...]] = {
     "queued": ("submitted", "queued"),
-    "waiting": ("waiting", "pending_review", "open"),
+    "waiting": ("waiting", "pending_review", "open", "awaiting_approval"),
     "running": (
         *("running", "settling", "active", "close_pending"),
         *("awaiting_schedule", "awaiting_main", "pending_goal_review", "archiving"),
     ),
-    "completed": ("completed", "closed"),
-    "failed": ("failed",),
+    "completed": ("completed", "closed", "no_change"),
+    "failed": ("failed", "blocked"),
     "timed_out": ("timed_out",),
-    "cancelled": ("canceled", "cancelled", "archived", "abandoned"),
+    "cancelled": ("canceled", "cancelled", "archived", "abandoned", "ineligible"),
     "aborted": ("interrupted", "lost"),
 }
 _MEANINGS = {raw: status for status, words in _RAW.items() for raw in words}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tutti.evidence.source import Source
+from tutti.evidence.sources.attempts import AttemptSource
 from tutti.evidence.sources.executions import ExecutionSource
 from tutti.evidence.sources.runs import RunSource
 from tutti.evidence.sources.sessions import SessionSource
@@ -13,4 +14,5 @@ SOURCES: list[type[Source[Any]]] = [
     RunSource,
     ExecutionSource,
     TaskSource,
+    AttemptSource,
 ]

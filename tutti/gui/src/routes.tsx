@@ -69,6 +69,18 @@ const pages = [
     validateSearch: validateView,
     component: lazyRouteComponent(() => import("./evidence/Workspace"), "HistoryPage"),
   }),
+  createRoute({
+    getParentRoute,
+    path: "/autopilot",
+    validateSearch: (search): { project?: string } => ({ project: text(search.project) }),
+    component: lazyRouteComponent(() => import("./autopilot/AutopilotPage"), "AutopilotPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/autopilot/$id",
+    remountDeps: ({ params }) => params,
+    component: lazyRouteComponent(() => import("./autopilot/AttemptPage"), "AttemptPage"),
+  }),
 ];
 
 export function createAppRouter() {

@@ -27,8 +27,10 @@ export const keyOfNeed = (item: InboxItem) =>
   [item.sessionId, item.issueId, item.soloTaskId, item.title, item.what].join(" ");
 
 /** The page on which an item is dealt with. */
-function pageOf({ issueId, sessionId, soloTaskId }: InboxItem): LinkProps | null {
+function pageOf({ kind, attemptId, issueId, sessionId, soloTaskId }: InboxItem): LinkProps | null {
   if (soloTaskId) return { to: "/tasks/$id", params: { id: soloTaskId } };
+  if (attemptId) return { to: "/autopilot/$id", params: { id: attemptId } };
+  if (kind === "autopilot") return { to: "/autopilot" };
   if (issueId) return { to: "/issues/$id", params: { id: issueId } };
   if (sessionId) return { to: "/conversations/$id", params: { id: sessionId } };
   return null;

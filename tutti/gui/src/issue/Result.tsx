@@ -6,6 +6,7 @@ import { Button, Command, CopyButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Prose } from "~/ui/Prose";
 import { Loaded, Notice } from "~/ui/States";
+import { Publish } from "./Publish";
 import { type Board, EXECUTION } from "./useIssue";
 
 /** What a finished execution produced, and how to take it. */
@@ -60,6 +61,7 @@ export function Result({ board, onDiff }: { board: Board; onDiff: () => void }) 
               </Notice>
             ))}
             {!!result.diffstat?.filesChanged && <Merging result={result} />}
+            {!!result.diffstat?.filesChanged && <Publish board={board} />}
             {result.usage && (
               <p className="muted small">With its coordination and review: {usage(result.usage)}</p>
             )}

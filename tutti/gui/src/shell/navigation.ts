@@ -2,6 +2,7 @@ import type { LinkProps } from "@tanstack/react-router";
 import {
   Activity,
   ClipboardCheck,
+  GitPullRequestDraft,
   History,
   House,
   type LucideIcon,
@@ -20,6 +21,7 @@ export const DESTINATIONS: Destination[] = [
   { to: "/", label: "Home", icon: House },
   { to: "/tasks", label: "Tasks", icon: ClipboardCheck },
   { to: "/issues", label: "Issues", icon: SquareKanban },
+  { to: "/autopilot", label: "Autopilot", icon: GitPullRequestDraft },
   { to: "/fleet", label: "Fleet", icon: Activity },
   { to: "/history", label: "History", icon: History },
 ];

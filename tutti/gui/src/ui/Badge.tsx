@@ -33,12 +33,16 @@ export function Badge(props: {
 const LOOKS: [Tone, LucideIcon, string[]][] = [
   ["neutral", CircleDashed, ["not_started", "queued", "pending", "submitted"]],
   ["info", LoaderCircle, ["running", "settling", "archiving"]],
-  ["accent", CircleDot, ["pending_acceptance", "pending_review"]],
+  ["accent", CircleDot, ["pending_acceptance", "pending_review", "awaiting_approval"]],
   ["warning", CircleAlert, ["waiting", "needs_you", "blocked", "interrupted"]],
-  ["warning", CirclePause, ["paused"]],
-  ["success", CircleCheck, ["completed", "accepted", "pass", "succeeded"]],
-  ["danger", CircleX, ["failed", "fail", "error"]],
-  ["neutral", CircleSlash, ["canceled", "archived", "superseded"]],
+  ["warning", CirclePause, ["paused", "limited"]],
+  ["success", CircleCheck, ["completed", "accepted", "pass", "succeeded", "watching"]],
+  ["danger", CircleX, ["failed", "fail", "error", "failing"]],
+  [
+    "neutral",
+    CircleSlash,
+    ["canceled", "archived", "superseded", "stopped", "ineligible", "no_change"],
+  ],
 ];
 
 /** One status has one colour and one shape everywhere. */

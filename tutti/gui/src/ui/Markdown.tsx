@@ -7,7 +7,7 @@ import { CopyButton } from "./Button";
 import { Highlighted } from "./highlight";
 
 /** Only a whole web address is a link. A path would lead into this app, or to the daemon. */
-function Anchor({ href, children }: { href?: string; children: ReactNode }) {
+export function Anchor({ href, children }: { href?: string; children: ReactNode }) {
   if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{children}</span>;
   return (
     <a className="link" href={href} title={href} target="_blank" rel="noreferrer">

@@ -1,0 +1,128 @@
+import "./autopilot.css";
+import { getRouteApi, Link } from "@tanstack/react-router";
+import { useInbox } from "~/api/inbox";
+import { Diffstat } from "~/diff/Diffstat";
+import { classes, shortCommit } from "~/format";
+import { keyOfNeed, Need } from "~/inbox/Need";
+import { Status } from "~/ui/Badge";
+import { Anchor, Markdown } from "~/ui/Markdown";
+import { Facts, Page, Section } from "~/ui/Page";
+import { Prose } from "~/ui/Prose";
+import { Loaded, Notice } from "~/ui/States";
+import { Elapsed } from "~/ui/Time";
+import { AttemptControls, TicketText } from "./AttemptControls";
+import { type Attempt, useAttempt } from "./queries";
+import { Steps } from "./Steps";
+
+const route = getRouteApi("/autopilot/$id");
+
+export function AttemptPage() {
+  const query = useAttempt(route.useParams().id);
+  const attempt = query.data;
+  return (
+    <Page
+      title={attempt ? `#${attempt.ticket.number} ${attempt.ticket.title}` : "Attempt"}
+      parent={
+        <Link to="/autopilot" search={{ project: attempt?.projectId }}>
+          {attempt?.projectId ?? "Autopilot"}
+        </Link>
+      }
+      status={attempt && <AttemptStatus attempt={attempt} />}
+      actions={attempt && <AttemptControls attempt={attempt} />}
+    >
+      <Loaded query={query}>
+        {(attempt) => (
+          <>
+            <Notices attempt={attempt} />
+            <Overview attempt={attempt} />
+            <Review attempt={attempt} />
+            {attempt.steps.length > 0 && <Steps attempt={attempt} />}
+            <Section title="Ticket">
+              <TicketText ticket={attempt.ticket} />
+            </Section>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function AttemptStatus({ attempt: { status, waiting } }: { attempt: Attempt }) {
+  // On a phone, the two buttons of an approval leave no room, and a notice says the same.
+  return (
+    <span className={classes("row fixed", status === "awaiting_approval" && "wide-only")}>
+      <Status status={waiting ? "waiting" : status} />
+    </span>
+  );
+}
+
+function Notices({ attempt }: { attempt: Attempt }) {
+  const { status, reason, waiting, commentError, ticket } = attempt;
+  const sessions = attempt.invocations.map(({ id }) => id);
+  const needs = useInbox().data?.filter(({ sessionId }) => sessions.includes(sessionId ?? ""));
+  const warnings = [waiting?.what, commentError].filter(Boolean) as string[];
+  if (status === "awaiting_approval") {
+    const author = ticket.author || "Its author";
+    warnings.push(`${author} is not a member of the repository, so this ticket waits for you.`);
+  }
+  return (
+    <>
+      {needs?.map((item) => (
+        <div key={keyOfNeed(item)} className="card">
+          <Need item={item} />
+        </div>
+      ))}
+      {reason && reason !== attempt.request?.url && (
+        <Notice tone={status === "failed" || status === "blocked" ? "danger" : "neutral"}>
+          <Prose>{reason}</Prose>
+        </Notice>
+      )}
+      {warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          <Prose>{warning}</Prose>
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+function Overview({ attempt }: { attempt: Attempt }) {
+  const { ticket, request, snapshot, retryOf, startedAtUnixMs } = attempt;
+  return (
+    <Facts
+      facts={{
+        Ticket: <Anchor href={ticket.url}>{ticket.url}</Anchor>,
+        Draft: request && <Anchor href={request.url}>{request.url}</Anchor>,
+        Branch: attempt.branch && <code>{attempt.branch}</code>,
+        Commit: attempt.commit && <code>{shortCommit(attempt.commit)}</code>,
+        Change: !!snapshot?.diffstat.filesChanged && <Diffstat stat={snapshot.diffstat} />,
+        Time: startedAtUnixMs && <Elapsed from={startedAtUnixMs} to={attempt.endedAtUnixMs} />,
+        "Retry of": retryOf && (
+          <Link to="/autopilot/$id" params={{ id: retryOf }} className="link">
+            The earlier attempt
+          </Link>
+        ),
+      }}
+    />
+  );
+}
+
+function Review({ attempt: { review, reviewUrl } }: { attempt: Attempt }) {
+  if (!review) return null;
+  const place = reviewUrl ? <Anchor href={reviewUrl}>On the forge</Anchor> : "Not published";
+  return (
+    <Section title={`Review of ${shortCommit(review.head)}`} actions={place}>
+      <div className="card divided">
+        <div className="padded">
+          <Markdown>{review.summary}</Markdown>
+        </div>
+        {[...review.findings.entries()].map(([index, { path, line, body }]) => (
+          <div key={index} className="stack tight padded">
+            {path && <code className="muted">{line ? `${path}:${line}` : path}</code>}
+            <Markdown>{body}</Markdown>
+          </div>
+        ))}
+      </div>
+    </Section>
+  );
+}
