@@ -20,7 +20,7 @@ from tutti.agents.catalog import Catalog
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.effects import AttemptEffects
 from tutti.autopilot.polling import TicketEffects
-from tutti.autopilot.tokens import Tokens
+from tutti.autopilot.tokens import Tokens, forges_in
 from tutti.core.agent_commands import Role
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
@@ -109,7 +109,7 @@ def _assemble(
 
     def known_forges() -> list[Hosting]:
         config.refresh()
-        return [*config.current.forges, *tokens.forges]
+        return [*config.current.forges, *tokens.forges, *forges_in(state.autopilot)]
 
     def forge_tokens() -> frozenset[str]:
         return USUAL_TOKEN_VARIABLES | {each.token_env for each in known_forges()}

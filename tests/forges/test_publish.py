@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+from tests.autopilot.pilot import Pilot
 from tests.forges.fake import LOST, RATE_LIMIT
 from tests.harness import task, wait_for_file
 from tests.operating import data, refused, said, shell_steps, written_issue
@@ -95,13 +96,18 @@ def test_a_result_becomes_one_draft_through_refusals_faults_and_deaths(stopped, 
 @pytest.mark.parametrize("forge", ["github"], indirect=True)
 def test_no_token_reaches_a_job_or_the_state_folder(stopped, forge):
     tutti = stopped
-    tutti.env |= forge.env | {"GH_TOKEN": USUAL, "COPILOT_GITHUB_TOKEN": COPILOT}
+    tutti.env |= forge.env | {
+        "GH_TOKEN": USUAL,
+        "NOT_RUN_YET": USUAL,
+        "COPILOT_GITHUB_TOKEN": COPILOT,
+    }
     tutti.commit({".tutti.yaml": shell_steps(checks='env > "$SCRIPT/check"')})
-    forge.adopt(tutti.repo, "trunk")
+    pilot = Pilot(tutti, forge)
     tutti.start()
     # Jobs have run already when the token's name becomes known.
     tutti.idle(tutti.open_session("$ true"))
     tutti.configure(forges=[forge.hosting])
+    pilot.configure(hosting=forge.hosting | {"tokenEnv": "NOT_RUN_YET"})
     script = f'env > "$SCRIPT/turn"; echo a > a.txt; {wait_for_file("go")}'
     execution = written_issue(tutti, task("a", script, autoAccept=True))
     (turn,) = until(lambda: tutti.turns(task="a"))
