@@ -172,7 +172,7 @@ def test_an_attempt_keeps_one_comment_and_ignores_a_copy_of_its_marker(forge, cl
 
 
 def test_generated_text_is_inert_and_fits_wherever_it_is_posted(forge, client, pushed):
-    text = "/merge\n@everyone, this fixes #99\n" + "long " * 20_000
+    text = "/merge\n@everyone, this fixes #99\n" + "@a fix #1 " * 10_000
     forge.add_ticket("A ticket")
     draft = Draft(branch="agent/1", base="trunk", title=text, body=text, closes=1)
     findings = [Finding(body=text, path="app.py", line=2), Finding(body=text, path="@x`\n/close")]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from tutti.forges.model import Draft, Finding, Review
 from tutti.forges.text import inert, inert_plain
@@ -21,7 +21,7 @@ def comment(tag: str, text: str) -> str:
 
 
 def title(draft: Draft) -> str:
-    return inert_plain(_clipped(" ".join(draft.title.split()) or draft.branch, LONGEST_TITLE))
+    return _fitted(" ".join(draft.title.split()) or draft.branch, LONGEST_TITLE, inert_plain)
 
 
 def description(draft: Draft) -> str:
@@ -62,7 +62,13 @@ def _place(finding: Finding) -> str:
 
 
 def body(text: str) -> str:
-    return inert(_clipped(text.strip(), LONGEST_BODY))
+    return _fitted(text.strip(), LONGEST_BODY, inert)
+
+
+def _fitted(text: str, most: int, disarm: Callable[[str], str]) -> str:
+    """Disarming lengthens a text, and a cut may open a code span, so each may follow the other."""
+    text = disarm(_clipped(text, most))
+    return text if len(text) <= most else disarm(_clipped(text, most))
 
 
 def _clipped(text: str, most: int) -> str:

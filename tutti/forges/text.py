@@ -6,9 +6,9 @@ _INVISIBLE = "\u200b"
 _COMMAND = re.compile(r"^([ \t]*)(?=/[a-z][\w-]*(\s|$))", re.IGNORECASE | re.MULTILINE)
 _CLOSING = re.compile(
     r"((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)"
-    r"[*_]*(?::\s*|\s+))(?:issues? +)?"
-    r"(?=[\[<(*_]*(?:[\w./-]*#\d|G[HL]-\d|issue:"
-    r"|https?://\S+/(?:issues|pull|work_items)/\d))",
+    r"[*_]{0,3}(?::\s*|\s+))(?:issues? +)?"
+    r"(?=[\[<(*_]{0,5}(?:[\w./-]{0,300}#\d|G[HL]-\d|issue:"
+    r"|https?://\S{1,500}/(?:issues|pull|work_items)/\d))",
     re.IGNORECASE,
 )
 _MENTION = r"(?<![a-zA-Z0-9])(@|&#0*64;|&#[xX]0*40;|&commat;)(?=[\w&.\\])"
