@@ -47,15 +47,22 @@ def test_the_defaults(load, tmp_path):
 
 
 def test_an_agent_workflows_file_loads_with_a_notice_for_each_needless_key(tmp_path):
-    copilot = {"provider": "copilot", "context": {"backgroundCompactionThreshold": 0.7}}
-    project = PROJECT | {"stages": {"review": {"profile": copilot, "skills": [], "prompt": "😀/"}}}
+    copilot = {
+        "provider": "copilot",
+        "model": None,
+        "context": {"backgroundCompactionThreshold": 0.7},
+    }
+    project = PROJECT | {
+        "stages": {"review": {"profile": copilot, "skills": [], "prompt": "😀: null"}}
+    }
     file = {"id": "a", "databaseUrlEnv": "URL", "stateDirectory": ".x", "projects": [project]}
     text = json.dumps(file, indent="\t").replace("\n", "\r\n")
     (path := tmp_path / "agent-workflows.json").write_text(text, "utf-8-sig")
     loaded = load_file(path)
     assert [each.split("`")[1] for each in loaded.notices] == ["databaseUrlEnv", "stateDirectory"]
     review = loaded.projects[0].stages.review
-    assert (review.profile.context.buffer_exhaustion_threshold, review.prompt) == (0.95, "😀/")
+    assert (review.profile.context.buffer_exhaustion_threshold, review.prompt) == (0.95, "😀: null")
+    assert review.profile.model == ""
 
 
 def test_the_top_of_the_file_sets_what_a_project_does_not(load, tmp_path):

@@ -30,7 +30,7 @@ Verbatim = NewType("Verbatim", str)
 _ABSENT: Any = object()
 _NOTHING = {"", "~", "null"}
 _TICKET_NUMBER = re.compile(r" +#\d")
-_ESCAPE = re.compile(r"(\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2})|\\\\")
+_JSON_TEXT_OR_NULL = re.compile(r'"(?:\\.|[^"\\\n])*+"?|(?<=:) *null\b')
 
 _MESSAGES = {
     "missing": "This key is required. Add it.",
@@ -185,9 +185,18 @@ def read_settings(path: Path, model: type[M]) -> M | None:
     problems = Problems("invalid_config", str(path))
     text = decode(raw, problems)
     if path.suffix.lower() == ".json":
-        # JSON is YAML, but for how it escapes a character such as an emoji.
-        text = _ESCAPE.sub(lambda each: json.loads(f'"{each[0]}"') if each[1] else each[0], text)
+        text = _JSON_TEXT_OR_NULL.sub(_as_yaml, text)
     return YamlInput(text, model, problems).result()
+
+
+def _as_yaml(token: re.Match[str]) -> str:
+    """JSON is YAML, but for how it escapes an emoji, and for a `null` that would be text."""
+    try:
+        value = json.loads(token[0])
+    except ValueError:
+        return token[0]
+    beyond_16_bits = value and max(value) > "\uffff"
+    return " " if value is None else json.dumps(value, ensure_ascii=not beyond_16_bits)
 
 
 def _refuse_near_miss(path: Path) -> None:
