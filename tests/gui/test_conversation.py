@@ -43,15 +43,30 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     tutti.idle(session)
     page.get_by_label("Permission mode").select_option("supervised")
     expect(page.get_by_label("Permission mode")).to_have_value("supervised")
-    message.fill("ask <b>rm -r build</b>")
+    message.fill("ask <b>rm `ls`</b>")
     message.press("Enter")
-    expect(page.get_by_text("asks for permission: <b>rm -r build</b>")).to_be_visible()
+    expect(page.get_by_text("asks for permission: <b>rm `ls`</b>")).to_be_visible()
     assert_accessible(page)
 
     page.keyboard.press("Control+k")
     page.keyboard.type("hom")
     page.keyboard.press("Enter")
+    expect(region(page, "Needs you")).to_contain_text("<b>rm `ls`</b>")
     button(region(page, "Needs you"), "Deny").click()
     expect(region(page, "Needs you")).to_contain_text("Nothing waits for you")
     tutti.idle(session)
     assert (tutti.repo / "permission").read_text() == "denied"
+
+    page.go_back()
+    message.fill("$ exit 3")
+    message.press("Enter")
+    expect(transcript.get_by_role("alert")).to_contain_text("The turn failed.")
+    expect(transcript.get_by_text("RuntimeError")).to_have_count(1)
+
+    tutti.idle(session)
+    visitor.expect_errors("status of 404")
+    button(page, "More about the conversation").click()
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog", name="Delete the conversation?"), "Delete").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Home")
+    assert not tutti.get("agent-sessions")["sessions"]

@@ -59,6 +59,7 @@ def test_a_vast_diff_is_capped_and_loads_on_demand_and_a_plain_issue_is_decided_
 def test_a_long_history_and_transcript_keep_the_page_small(tutti, visitor):
     session = tutti.open_session("Hello", mode=None)
     tutti.idle(session)
+    tutti.kill()
     with closing(sqlite3.connect(tutti.state.database, timeout=60)) as db, db:
         db.execute(
             f"{NUMBERS} insert into sessions (id, body) select 'old-' || i, "
@@ -73,7 +74,7 @@ def test_a_long_history_and_transcript_keep_the_page_small(tutti, visitor):
             "from n, (select * from messages order by sequence desc limit 1)",
             (50_000,),
         )
-    page = visitor.open(tutti, f"/conversations/{session}")
+    page = visitor.open(tutti.start(), f"/conversations/{session}")
     transcript = region(page, "Transcript")
     expect(transcript.get_by_text("Message 50000.")).to_be_in_viewport()
     expect(page.get_by_role("link", name="Session 100000")).to_be_visible()

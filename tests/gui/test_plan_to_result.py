@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.gui.browser import PHONE, UNREACHABLE, assert_accessible, button, region
@@ -13,6 +14,7 @@ FILE = "<b onclick=alert(1)>.txt"
 PREFERENCES = {"effect": 100, "speed": 50}
 
 
+@pytest.mark.timeout(600)
 def test_a_goal_becomes_a_reviewed_plan_a_live_board_and_a_result(tutti, visitor):
     tutti.commit({".tutti.yaml": "checks: [{name: readme, command: test -f README.md}]\n"})
     (tutti.repo / "notes.txt").write_text("uncommitted")

@@ -18,7 +18,7 @@ CONTENT_SECURITY_POLICY = (
 
 
 class PageHandler(web.StaticFileHandler):
-    PATTERN = r"/(|icon\.svg|assets/[\w.-]+)"
+    PATTERN = r"/(|assets/[\w.-]+)"
 
     def initialize(self, app: Services) -> None:  # type: ignore[override]
         super().initialize(str(BUNDLE), "index.html")

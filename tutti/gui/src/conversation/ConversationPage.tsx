@@ -1,7 +1,6 @@
 import "./conversation.css";
 import { Link, useNavigate, useParams, useSearch } from "@tanstack/react-router";
 import { ListChecks, MessageSquare, PanelRight } from "lucide-react";
-import { useSyncExternalStore } from "react";
 import { api } from "~/api/client";
 import { useSession } from "~/api/sessions";
 import { useWorkspace } from "~/api/workspaces";
@@ -11,6 +10,7 @@ import { ISSUE_TABS, IssuePanel } from "~/issue/IssuePanel";
 import { PlanReview } from "~/review/PlanReview";
 import { Located } from "~/shell/Located";
 import { oneOf } from "~/shell/search";
+import { useSideBySide } from "~/shell/width";
 import { IconButton } from "~/ui/Button";
 import { Select } from "~/ui/Field";
 import { Page } from "~/ui/Page";
@@ -22,13 +22,6 @@ import { ConversationMenu } from "./ConversationMenu";
 const from = "/conversations/$id";
 const CHAT_TAB: Tab<View> = { value: "chat", label: "Chat", icon: MessageSquare };
 const PLAN_TAB: Tab<View> = { value: "plan", label: "Plan", icon: ListChecks };
-
-const sideBySide = matchMedia("(width >= 1100px)");
-
-function watchWidth(listener: () => void) {
-  sideBySide.addEventListener("change", listener);
-  return () => sideBySide.removeEventListener("change", listener);
-}
 
 export function ConversationPage() {
   return (
@@ -52,7 +45,7 @@ function Conversation({
   const focus = useSearch({ from });
   const navigate = useNavigate({ from });
   const onFocus = (next: Focus) => navigate({ search: { plan: focus.plan, ...next } });
-  const wide = useSyncExternalStore(watchWidth, () => sideBySide.matches);
+  const wide = useSideBySide();
   const detail = useSession(workspaceId, id);
   const session = detail.data?.session;
   const workflows = api.useQuery(

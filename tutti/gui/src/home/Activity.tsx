@@ -27,6 +27,7 @@ const KINDS: Partial<Record<Work["source"], string>> = { agent: "Conversation", 
 function pageOf({ kind, id }: Work["ref"]): LinkProps {
   if (kind === "execution") return { to: "/issues/$id", params: { id } };
   if (kind === "session") return { to: "/conversations/$id", params: { id } };
+  if (kind === "task") return { to: "/tasks/$id", params: { id } };
   return { to: "/history", search: { kind, id } };
 }
 
@@ -56,10 +57,14 @@ function WorkList({
     "get",
     "/v1/evidence/records",
     { params: { query } },
-    // What waits for the user has a section of its own.
+    // What waits for the user has a section of its own, but an execution goes on meanwhile.
     {
       meta: { refreshOn: ["evidence"] },
-      select: ({ records }) => records.filter((each) => each.effectiveHealth !== "needs_user"),
+      select: ({ records }) =>
+        records.filter(
+          ({ ref, effectiveHealth }) =>
+            effectiveHealth !== "needs_user" || ref.kind === "execution",
+        ),
     },
   );
   return (

@@ -5,11 +5,12 @@ import { useEffect, useState } from "react";
 import { body, http, type Schemas } from "~/api/client";
 import { useInbox } from "~/api/inbox";
 import { useWorkspaces } from "~/api/workspaces";
+import { WorkspaceSelect } from "~/composer/WorkspaceSelect";
 import { keyOfNeed, Need } from "~/inbox/Need";
 import { useStored } from "~/store";
 import { Button, IconButton } from "~/ui/Button";
 import { Confirm } from "~/ui/Dialog";
-import { Field, Select } from "~/ui/Field";
+import { Field } from "~/ui/Field";
 import { Page, Section } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/States";
 import { Activity } from "./Activity";
@@ -45,10 +46,6 @@ function Start({ workspaces }: { workspaces: Schemas["Workspace"][] }) {
   const navigate = useNavigate();
   const choose = (workspace: string) => navigate({ to: "/", search: { workspace }, replace: true });
   const chosen = workspaces.find(({ id }) => id === (named ?? last)) ?? workspaces[0];
-  const options = workspaces.map(({ id, name, path }) => {
-    const ambiguous = workspaces.some((other) => other.name === name && other.id !== id);
-    return { value: id, label: ambiguous ? path : name };
-  });
 
   async function add({ path = "" }) {
     const { workspace } = await body(http.POST("/v1/workspaces", { body: { path: path.trim() } }));
@@ -59,13 +56,7 @@ function Start({ workspaces }: { workspaces: Schemas["Workspace"][] }) {
     <>
       {chosen ? (
         <NewConversation workspaceId={chosen.id}>
-          <Select
-            label="Workspace"
-            icon={FolderGit2}
-            value={chosen.id}
-            options={options}
-            onChange={choose}
-          />
+          <WorkspaceSelect workspaces={workspaces} value={chosen.id} onChange={choose} />
           <IconButton icon={FolderPlus} label="Add a workspace" onClick={() => setAdding(true)} />
         </NewConversation>
       ) : (

@@ -55,9 +55,7 @@ export function Need({ item }: { item: InboxItem }) {
             <Ago unixMs={item.sinceUnixMs} />
           </span>
         </p>
-        <p className="soft">
-          <Prose>{what}</Prose>
-        </p>
+        <p className="soft">{question ? what : <Prose>{what}</Prose>}</p>
         {question && sessionId && (
           <Question workspaceId={workspaceId} sessionId={sessionId} question={question} />
         )}

@@ -163,7 +163,9 @@ function RunCard({
           It conflicts with accepted work in <code>{verification.conflictPaths.join(", ")}</code>.
         </Notice>
       )}
-      {diffstat?.filesChanged === 0 && <Notice tone="warning">This Run changed nothing.</Notice>}
+      {diffstat?.filesChanged === 0 && !problem && (
+        <Notice tone="warning">This Run changed nothing.</Notice>
+      )}
       {!!verification?.checks.length && <Checks checks={verification.checks} />}
       <div className="row wrap">
         <Button

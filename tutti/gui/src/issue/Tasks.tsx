@@ -5,7 +5,7 @@ import { useAgentName } from "~/api/agents";
 import { Diffstat } from "~/diff/Diffstat";
 import { usage } from "~/format";
 import { TaskGraph } from "~/graph/TaskGraph";
-import { Badge, StatusIcon } from "~/ui/Badge";
+import { Badge, lookOf, StatusIcon } from "~/ui/Badge";
 import { ChecksBadge } from "~/ui/Checks";
 import { Empty } from "~/ui/States";
 import { Elapsed } from "~/ui/Time";
@@ -92,19 +92,18 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
       {COLUMNS.map(({ title, status, always }) => {
         const tasks = active.filter((task) => task.status === status);
         if (!tasks.length && (!always || board.finished)) return null;
+        const { tone, icon: Icon } = lookOf(status);
         return (
           <section key={status} aria-label={title}>
             <h3 className="row">
+              <Icon className="toned" data-tone={tone} />
               {title} <span className="muted">{tasks.length}</span>
             </h3>
             <ul>
               {tasks.map((task) => (
                 <li key={task.taskId}>
                   <button type="button" className="task-card" {...opens(task)}>
-                    <span className="row">
-                      <StatusIcon status={task.status} />
-                      <span className="strong">{task.title}</span>
-                    </span>
+                    <span className="strong">{task.title}</span>
                     <span className="row muted small">
                       <span className="truncate grow">{nameOf(task.agentTargetId)}</span>
                       {task.status !== "not_started" && <RunTime run={board.latestRunOf(task)} />}
@@ -134,6 +133,12 @@ export function RunTime({ run }: { run?: Run }) {
 }
 
 function Evidence({ run }: { run?: Run }) {
+  if (run?.errorMessage)
+    return (
+      <span className="task-error small truncate" title={run.errorMessage}>
+        {run.errorMessage}
+      </span>
+    );
   if (!run?.diffstat && !run?.verification) return null;
   const { diffstat, verification } = run;
   return (

@@ -45,6 +45,7 @@ export function Waits({ board, onSelect }: Props) {
 
 function UserWait({ board, wait, onSelect }: Props & { wait: Schemas["Wait"] }) {
   const { command, taskId } = wait;
+  const task = board.tasks.find((each) => each.taskId === taskId);
   const asked = useInbox().data?.find((item) => item.question && item.command === command);
   const resume = api.useMutation("post", `${EXECUTION}/resume`);
   const [requestId, setRequestId] = useState("");
@@ -72,7 +73,14 @@ function UserWait({ board, wait, onSelect }: Props & { wait: Schemas["Wait"] }) 
   return (
     <Notice tone="warning" action={action()}>
       <div className="stack tight">
-        <Prose>{wait.what}</Prose>
+        {runs("inbox answer") ? (
+          <p>
+            {task && <strong>{task.title} · </strong>}
+            {wait.what}
+          </p>
+        ) : (
+          <Prose>{wait.what}</Prose>
+        )}
         {asked?.question && asked.sessionId && (
           <Question
             workspaceId={asked.workspaceId}

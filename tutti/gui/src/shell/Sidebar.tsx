@@ -7,6 +7,7 @@ import { focusComposer } from "~/composer/draft";
 import { useStore } from "~/store";
 import { Badge, StatusIcon } from "~/ui/Badge";
 import { IconButton } from "~/ui/Button";
+import icon from "./icon.svg";
 import { DESTINATIONS, paletteOpen } from "./navigation";
 import { theme } from "./theme";
 
@@ -29,7 +30,7 @@ export function Sidebar() {
   return (
     <nav className="sidebar" aria-label="Main">
       <div className="brand">
-        <img src="/icon.svg" alt="" width={20} height={20} />
+        <img src={icon} alt="" width={20} height={20} />
         <span className="grow">Tutti</span>
         <IconButton icon={Search} label="Search (Ctrl+K)" onClick={() => paletteOpen.set(true)} />
         <Link

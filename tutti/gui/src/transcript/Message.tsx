@@ -1,9 +1,7 @@
 import "./transcript.css";
-import { Brain, Waypoints } from "lucide-react";
+import { Brain, Info, Waypoints } from "lucide-react";
 import { Disclosure } from "~/ui/Disclosure";
 import { Markdown } from "~/ui/Markdown";
-import { Prose } from "~/ui/Prose";
-import { Notice } from "~/ui/States";
 import type { ChatMessage } from "./useMessages";
 
 const WAKE_MARKER = /^<!-- TUTTI_MODE_CHECKPOINT_WAKE .*-->\s*/;
@@ -12,13 +10,13 @@ const WAKE_MARKER = /^<!-- TUTTI_MODE_CHECKPOINT_WAKE .*-->\s*/;
 export function Message({ message }: { message: Pick<ChatMessage, "role" | "kind" | "text"> }) {
   const { role, kind, text } = message;
   if (role === "user") return <p className="from-user">{text}</p>;
-  if (kind === "notice") {
+  if (kind === "notice")
     return (
-      <Notice tone="warning">
-        <Prose>{text}</Prose>
-      </Notice>
+      <p className="remark">
+        <Info />
+        {text}
+      </p>
     );
-  }
   if (role === "assistant" && kind !== "thought") return <Markdown>{text}</Markdown>;
 
   const said = text.replace(WAKE_MARKER, "").trim();

@@ -78,7 +78,7 @@ export function Transcript({ workspaceId, sessionId, footer }: Props) {
         >
           {(row, index) => (
             <div className="said" data-role={row.message.role} data-kind={row.message.kind}>
-              <Said workspaceId={workspaceId} row={row} />
+              {!repeatsError(row) && <Said workspaceId={workspaceId} row={row} />}
               {row.ends && <TurnEnd turn={row.ends} />}
               {index === rows.length - 1 && footer}
             </div>
@@ -88,6 +88,10 @@ export function Transcript({ workspaceId, sessionId, footer }: Props) {
     </Loaded>
   );
 }
+
+/** The end of a turn shows its error, which the last message also records. */
+const repeatsError = ({ message, ends }: Row) =>
+  message.kind === "notice" && message.text === ends?.error && ends.outcome !== "completed";
 
 function Said({ workspaceId, row }: { workspaceId: string; row: Row }) {
   const { message } = row;
@@ -117,7 +121,8 @@ function Said({ workspaceId, row }: { workspaceId: string; row: Row }) {
 
 function TurnEnd({ turn }: { turn: Turn }) {
   if (turn.phase === "submitted") return <p className="muted small queued">Queued</p>;
-  if (turn.outcome === "canceled") return <p className="muted stopped">Stopped</p>;
+  if (turn.outcome === "canceled")
+    return <p className="muted stopped">{turn.error ?? "Stopped"}</p>;
   if (turn.outcome !== "failed" && turn.outcome !== "interrupted") return null;
   const what = turn.outcome === "failed" ? "The turn failed." : "The turn was interrupted.";
   return (
