@@ -34,7 +34,19 @@ def problems(tutti, state=None):
     return [each for each in findings if each.status == "problem" and each.area != "Agents"]
 
 
-def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(tutti, tmp_path):
+def show_notices(tutti):
+    """Returns what the desktop has shown so far."""
+    for name in ("notify-send", "osascript"):
+        tutti.write(name, '#!/bin/sh\necho "$@" >> "$SCRIPT/shown"\n')
+        (tutti.script / name).chmod(0o755)
+    tutti.write("shown")
+    tutti.env["PATH"] = f"{tutti.script}:{tutti.env['PATH']}"
+    tutti.configure(notifications={"desktop": True})
+    return (tutti.script / "shown").read_text
+
+
+def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(stopped, tmp_path):
+    shown, tutti = show_notices(stopped), stopped.start()
     tutti.commit({".tutti.yaml": yaml.safe_dump({"checks": [CHECK]}), "app.txt": "broken\n"})
     (tutti.repo / "draft.txt").write_text("uncommitted")
     script = (
@@ -56,6 +68,7 @@ def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(tutti, tmp_path)
     assert found["head_oid"] == tutti.git("rev-parse", found["branch"])
     (need,) = tutti.get("/v1/inbox")["items"]
     assert (need["soloTaskId"], found["contradiction"] in need["what"]) == (task.id, True)
+    until(lambda: found["contradiction"] in shown())
     evidence = record(task)
     assert (evidence["record"]["status"], evidence["summary"]) == ("waiting", "All good.")
     assert found["contradiction"] in evidence["record"]["reason"]["summary"]
@@ -81,8 +94,8 @@ def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(tutti, tmp_path)
     artifacts = tutti.get(f"/v1/evidence/records/task/{task.id}/artifacts")["items"]
     kinds = Counter(each["artifact"]["kind"] for each in artifacts)
     assert kinds == {"report": 2, "check": 2, "diffstat": 1}
-    refused = tutti.cli("task", "say", id, "--message", "More", "--json")
-    assert json.loads(refused.stdout)["error"]["reasonCode"] == "TASK_CLOSED"
+    assert code(task.post("say", request_id="1", message="More")) == (409, "TASK_CLOSED")
+    until(lambda: f"Done. The result is on {found['branch']}." in shown())
     assert not problems(tutti)
 
 
@@ -112,12 +125,15 @@ def test_of_clients_that_saw_the_same_task_one_wins(tutti):
     def reply():
         return code(task.decide("reply", seen, message=f"$ echo x >> two.txt; {report()}"))
 
+    shutil.rmtree(seen["worktree"])
     assert Counter(at_once(*[reply] * 20)) == {(200, None): 1, CONFLICT: 19}
     assert reply() == CONFLICT
     done = task.until(review_state="ready_for_review")
     assert reply() == CONFLICT
     assert (done["turn_count"], len(tutti.turns()), task.file("two.txt")) == (2, 2, "x")
+    assert task.file("one.txt") == "1"
 
+    shutil.rmtree(done["worktree"])
     replied, accepted = at_once(
         lambda: task.decide("reply", done, message=f"$ {report()}"),
         lambda: task.decide("accept", done),
@@ -126,6 +142,7 @@ def test_of_clients_that_saw_the_same_task_one_wins(tutti):
     if replied.status == 200:
         task.decide("accept", task.until(review_state="ready_for_review"))
     assert task.until(review_state="accepted")["turn_count"] == 2 + (replied.status == 200)
+    tutti.git("switch", "--quiet", done["branch"])
     assert tutti.ok("DELETE", "agent-sessions")["removedSessions"] == 1
 
 

@@ -9,7 +9,7 @@ from tutti.cli.base import Json
 
 _STAGES = {
     "queued": "waiting for a free slot",
-    "preparing": "setting up the worktree",
+    "preparing": "preparing the worktree",
     "working": "the agent is at work",
     "saving": "committing the work",
     "checking": "running the checks",

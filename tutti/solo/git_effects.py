@@ -21,7 +21,7 @@ from tutti.worktrees.bench import (
     could_not_check,
     worktrees_of,
 )
-from tutti.worktrees.cleanup import remove_worktrees
+from tutti.worktrees.cleanup import remove_worktree, remove_worktrees
 from tutti.worktrees.model import repository_of
 
 AGENTS_WORKTREE, CHECKS_WORKTREE = "task", "checks"
@@ -101,6 +101,8 @@ class TaskGitEffects:
                 notes.append("Edits made after the last turn are on the branch too, unchecked.")
         folder = worktrees_of(self.benches.environment.state, task.key)
         try:
+            # By name, since Git keeps the branch checked out even if the user deleted the folder.
+            remove_worktree(repository, task.key, folder / AGENTS_WORKTREE)
             remove_worktrees(Path(task.workspace_path), task.key, folder)
         except (GitError, OSError) as error:
             notes.append(f"{folder} could not be removed: {error} `tutti gc` tries again.")
