@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import time
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def respond(turn: Turn) -> None:
         work(turn, SCRIPT["work"][task_id])
     elif turn.prompt.startswith("<!-- TUTTI_MODE_CHECKPOINT_WAKE"):
         coordinate(turn)
+    elif "tutti report" in turn.host_context:
+        take_a_note(turn)
     elif revise := commands(turn.prompt).get("revise"):
         turn.say("Being a script, I cannot follow feedback. Here is the same plan again.")
         send_plan(turn, revise)
@@ -36,6 +39,16 @@ def work(turn: Turn, task: dict[str, dict[str, str]]) -> None:
     time.sleep(WORK_SECONDS)
     write_files(Path.cwd(), task["files"])
     turn.say(str(task["summary"]))
+
+
+def take_a_note(turn: Turn) -> None:
+    """A solo task can ask for anything, and this is all that a script can do about it."""
+    with Path("REQUESTS.md").open("a", encoding="utf-8") as notes:
+        print(f"- {turn.prompt}", file=notes)
+    summary = "Being a script, I cannot do this. I noted it in `REQUESTS.md`, for you to review."
+    result = json.dumps({"outcome": "done", "summary": summary})
+    turn.shell(f"tutti report --result-json {shlex.quote(result)}").check_returncode()
+    turn.say(summary)
 
 
 def coordinate(turn: Turn) -> None:
