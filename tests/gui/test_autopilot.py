@@ -61,6 +61,9 @@ def test_a_ticket_and_a_plan_each_become_a_draft(stopped, forge, visitor):
     expect(page.get_by_role("link", name="Transcript")).to_have_count(3)
     assert_accessible(page)
 
+    page.get_by_role("link", name="History").click()
+    page.get_by_text("(attempt 2)").click()
+    page.get_by_role("link", name="Attempt", exact=True).click()
     page.get_by_role("link", name="widgets", exact=True).click()
     expect(rows).to_contain_text(["try 2", "Canceled"])
     press(page, "Pause")

@@ -43,8 +43,9 @@ _KEYS = {
 }
 _HELP = (
     "[b]←→[/] project  [b]↑↓[/] attempt  [b]\\[ ][/] step  [b]Tab[/] agent  "
-    "[b]l[/] log  [b]v[/] validation  [b]PgUp PgDn[/] scroll\n"
-    "[b]p[/] pause/resume  [b]s[/] stop  [b]r[/] retry  [b]a[/] approve  [b]q[/] close"
+    "[b]l[/] log  [b]v[/] validation\n"
+    "[b]p[/] pause/resume  [b]s[/] stop  [b]r[/] retry  [b]a[/] approve  "
+    "[b]PgUp PgDn[/] scroll  [b]q[/] close"
 )
 
 
@@ -94,7 +95,8 @@ class Monitor(App[None]):
         yield Static(_HELP, id="help")
 
     def on_mount(self) -> None:
-        self.query_one(DataTable).add_columns(*panes.COLUMNS)
+        for name, width in panes.COLUMNS.items():
+            self.query_one(DataTable).add_column(name, width=width)
         self.query_one("#steps").border_title = "Steps"
         self.query_one("#log").display = False
         # Not Textual's workers: closing would wait for a request that they have under way.

@@ -10,8 +10,8 @@ from tutti.cli import autopilot_screen, screen
 from tutti.cli.base import Json
 from tutti.cli.monitor_view import Selection, View
 
-COLUMNS = ("Ticket", "Try", "State", "Now", "Title")
-_NOW_WIDTH = 16
+COLUMNS = {"Ticket": 7, "Try": 3, "State": 17, "Now": 17, "Title": 200}
+"""With their widths. The last runs off the screen."""
 
 
 def projects(view: View) -> Text:
@@ -34,7 +34,7 @@ def projects(view: View) -> Text:
 
 def row(attempt: Json) -> tuple[Text, ...]:
     now = screen.text(autopilot_screen.gist(attempt) if attempt["status"] == "running" else "")
-    now.truncate(_NOW_WIDTH, overflow="ellipsis")
+    now.truncate(COLUMNS["Now"], overflow="ellipsis")
     return (
         screen.text(f"#{attempt['ticketNumber']}"),
         screen.text(attempt["number"]),

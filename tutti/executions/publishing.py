@@ -58,7 +58,9 @@ class ForgeEffects:
         return Report(self.executions, effect.issue_id, outcome)
 
     def _not_opened(self, effect: OpenDraft, error: str) -> Report:
-        return Report(self.executions, effect.issue_id, DraftFailed(error))
+        return Report(
+            self.executions, effect.issue_id, DraftFailed(f"{error} Publish again to retry.")
+        )
 
 
 def _publish(execution: Execution, publication: Publication) -> Message[None]:

@@ -3,6 +3,7 @@ import {
   ArrowLeft,
   ClipboardCheck,
   FileQuestion,
+  GitPullRequestDraft,
   MessageSquare,
   SquareKanban,
   TriangleAlert,
@@ -144,6 +145,14 @@ function OwnPage({ record: { ref, source } }: { record: Schemas["EvidenceRecord"
       <Link to="/conversations/$id" aria-label="Conversation" {...link}>
         <MessageSquare />
         <span className="wide-only">Conversation</span>
+      </Link>
+    );
+  }
+  if (ref.kind === "attempt") {
+    return (
+      <Link to="/autopilot/$id" aria-label="Attempt" {...link}>
+        <GitPullRequestDraft />
+        <span className="wide-only">Attempt</span>
       </Link>
     );
   }
