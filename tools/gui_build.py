@@ -18,8 +18,14 @@ GUI = Path(__file__).parent.parent / "tutti" / "gui"
 
 class GuiHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        install(development=False)
-        npm("run", "build")
+        try:
+            install(development=False)
+            npm("run", "build")
+        except subprocess.CalledProcessError:
+            sys.exit(
+                "Tutti's web app could not be built; npm says why above. "
+                "The first build needs to reach the npm registry."
+            )
 
 
 def npm(*args: str) -> None:

@@ -16,6 +16,13 @@ def elements(page):
     return page.locator("*").count()
 
 
+def extend_last_message(tutti, session, text):
+    """As streaming does. The new title causes the event that tells the page."""
+    with closing(sqlite3.connect(tutti.state.database, timeout=60)) as db, db:
+        db.execute("update messages set text = text || ? where id = 'm50000'", (text,))
+    tutti.ok("PATCH", f"agent-sessions/{session}", {"title": f"Longer by {len(text)}"})
+
+
 def test_a_vast_diff_is_capped_and_loads_on_demand_and_a_plain_issue_is_decided_directly(
     tutti, visitor
 ):
@@ -79,13 +86,7 @@ def test_a_long_history_and_transcript_keep_the_page_small(tutti, visitor):
     expect(transcript.get_by_text("Message 50000.")).to_be_in_viewport()
     expect(page.get_by_role("link", name="Session 100000")).to_be_visible()
 
-    # A message grows as a streamed one does, and the page stays at its end.
-    with closing(sqlite3.connect(tutti.state.database, timeout=60)) as db, db:
-        db.execute(
-            "update messages set text = text || ? where id = 'm50000'",
-            ("\n\nMore" * 20 + "\n\nThe end",),
-        )
-    tutti.ok("PATCH", f"agent-sessions/{session}", {"title": "Grown"})
+    extend_last_message(tutti, session, "\n\nMore" * 20 + "\n\nThe end")
     expect(transcript.get_by_text("The end")).to_be_in_viewport()
 
     for oldest in (49_901, 49_801, 49_701):
@@ -97,6 +98,10 @@ def test_a_long_history_and_transcript_keep_the_page_small(tutti, visitor):
     assert elements(page) < 1000
     button(transcript, "Latest").click()
     expect(transcript.get_by_text("The end")).to_be_in_viewport()
+
+    visitor.expect_errors("Maximum call stack size")
+    extend_last_message(tutti, session, "\n\n" + ">" * 10_000 + " Too deep")
+    expect(transcript).to_contain_text(">>> Too deep")
 
     page.keyboard.press("Control+k")
     page.get_by_role("combobox", name="Search").fill("session 12345")

@@ -26,9 +26,10 @@ const KINDS: Partial<Record<Work["source"], string>> = { agent: "Conversation", 
 
 function pageOf({ kind, id }: Work["ref"]): LinkProps {
   if (kind === "execution") return { to: "/issues/$id", params: { id } };
-  if (kind === "session") return { to: "/conversations/$id", params: { id } };
+
   if (kind === "task") return { to: "/tasks/$id", params: { id } };
-  return { to: "/history", search: { kind, id } };
+  if (kind === "attempt") return { to: "/autopilot/$id", params: { id } };
+  return { to: "/conversations/$id", params: { id } };
 }
 
 export function Activity() {

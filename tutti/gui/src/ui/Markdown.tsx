@@ -1,4 +1,5 @@
 import "./markdown.css";
+import { CatchBoundary } from "@tanstack/react-router";
 import { Image, Square, SquareCheck } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
@@ -58,8 +59,14 @@ const COMPONENTS: Components = {
 /** Text from an agent or a ticket. HTML in it shows as typed. */
 export const Markdown = memo(({ children }: { children: string }) => (
   <div className="markdown">
-    <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
-      {children}
-    </ReactMarkdown>
+    {/* Thousands of nested quotes overflow the parser's stack, which must not cost the page. */}
+    <CatchBoundary
+      getResetKey={() => children}
+      errorComponent={() => <p className="prewrap">{children}</p>}
+    >
+      <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
+        {children}
+      </ReactMarkdown>
+    </CatchBoundary>
   </div>
 ));
