@@ -36,7 +36,6 @@ from tutti.executions.agent_effects import AgentEffects
 from tutti.executions.git_effects import GitEffects
 from tutti.executions.promises import IssueCreated
 from tutti.executions.publishing import ForgeEffects
-from tutti.jobs.host import Jobs
 from tutti.maintenance.notifications import Notifier
 from tutti.maintenance.recovery import Recovery
 from tutti.plans.actor import Workflows
@@ -55,6 +54,9 @@ from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database
 from tutti.storage.work import Performer, Report, Work, delivery
 from tutti.storage.workers import Workers
+from tutti.workers.fleet import Fleet
+from tutti.workers.placing import Placer
+from tutti.workers.remote_jobs import FleetJobs
 from tutti.worktrees.bench import Benches
 
 log = logging.getLogger(__name__)
@@ -111,10 +113,14 @@ def _assemble(
         config.refresh()
         return [*config.current.forges, *tokens.forges, *forges_in(state.autopilot)]
 
-    def forge_tokens() -> frozenset[str]:
-        return USUAL_TOKEN_VARIABLES | {each.token_env for each in known_forges()}
+    def secret_variables() -> frozenset[str]:
+        forges = {each.token_env for each in known_forges()}
+        return USUAL_TOKEN_VARIABLES | forges | {config.current.workers.api_key_env}
 
-    jobs, supervisor = Jobs(state.jobs, withheld=forge_tokens), Supervisor()
+    environment = JobEnvironment(state, listener.token, listener.address)
+    fleet, supervisor = Fleet(db, config, environment), Supervisor()
+    jobs = FleetJobs(state.jobs, secret_variables, fleet)
+    catalog = Catalog(config, jobs, fleet.agents)
     workflows, executions = Workflows(db), Executions(db, config)
     projects = Projects(db, config)
     solo = SoloTasks(db, config)
@@ -123,8 +129,9 @@ def _assemble(
         config=config,
         db=db,
         jobs=jobs,
-        catalog=Catalog(config, jobs),
-        environment=JobEnvironment(state, listener.token, listener.address),
+        machines=Placer(fleet, catalog, supervisor),
+        catalog=catalog,
+        environment=environment,
         sessions=Sessions(db),
         workflows=workflows,
         executions=executions,
@@ -141,7 +148,7 @@ def _assemble(
 
 def _performers(app: Services) -> list[Performer[Any]]:
     plans = PlanEffects(app.db, app.state, app.workflows, app.executions, app.sessions)
-    benches = Benches(app.db, app.jobs, app.environment)
+    benches = Benches(app.db, app.jobs, app.environment, app.machines)
     attempts = AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches)
     holders: dict[Role, Aggregates[Any]] = {
         "source": app.executions,
@@ -200,6 +207,8 @@ async def _run(
     app.supervisor.start("recovery", app.recovery.watch)
     app.supervisor.start("evidence", app.evidence.watch)
     app.supervisor.start("notifications", notifier.watch)
+    config.on_change.append(app.machines.start)
+    app.machines.start()
 
     pool = ThreadPoolExecutor(REQUEST_THREADS, "request")
     server = HTTPServer(application(app, pool, bus))

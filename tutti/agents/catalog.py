@@ -3,14 +3,14 @@
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from tutti.agents import providers
 from tutti.agents.interface import AgentOptions
 from tutti.agents.menu import Assignment, Menu, Offer
-from tutti.core.config import AgentConfig
+from tutti.core.config import AgentConfig, Provider
 from tutti.core.errors import Refusal
 from tutti.core.live_config import LiveConfig
 from tutti.jobs.host import Jobs, Patient, RunnerFailed
@@ -36,7 +36,10 @@ class Place:
 
 
 class Catalog:
-    def __init__(self, config: LiveConfig, jobs: Jobs) -> None:
+    def __init__(
+        self, config: LiveConfig, jobs: Jobs, on_workers: Callable[[], dict[str, Provider]] = dict
+    ) -> None:
+        self._on_workers = on_workers
         self._config = config
         self._jobs = jobs
         self._options: dict[tuple[str, str], AgentOptions] = {}
@@ -72,6 +75,12 @@ class Catalog:
             raise Refusal("agent_unavailable", f"Agent {agent_id!r} is unavailable. {detail}")
         return agent
 
+    def provider(self, place: Place, agent_id: str) -> Provider:
+        """Of an agent for work that may go to a worker."""
+        if offer := self._only_on_workers(self.agents(place)).get(agent_id):
+            return offer
+        return self.require(place, agent_id).config.provider
+
     def options(self, place: Place, agent_id: str) -> AgentOptions:
         """Starts the agent to ask it, once for each configuration and folder."""
         agent = self.require(place, agent_id)
@@ -99,9 +108,16 @@ class Catalog:
             except Refusal as refusal:
                 return Offer(provider, trouble=refusal.message)
 
-        ids = list(named & agents.keys())
+        # Such an agent cannot be asked from here, so its turn is what judges the settings.
+        afar = {id: Offer(provider) for id, provider in self._only_on_workers(agents).items()}
+        ids = list(named & agents.keys() - afar.keys())
         with ThreadPoolExecutor() as pool:
-            return Menu(menu.offers | dict(zip(ids, pool.map(ask, ids), strict=True)), plans)
+            asked = dict(zip(ids, pool.map(ask, ids), strict=True))
+        return Menu(menu.offers | afar | asked, plans)
+
+    def _only_on_workers(self, here: dict[str, Agent]) -> dict[str, Provider]:
+        usable = {id for id, agent in here.items() if not agent.unavailable}
+        return {id: provider for id, provider in self._on_workers().items() if id not in usable}
 
     def _probe(self, place: Place, agent: Agent) -> AgentOptions:
         spec = JobSpec(

@@ -87,7 +87,7 @@ def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:
         return Unavailable(
             "extra_missing",
             f"{display_name(agent)} needs Tutti's `{agent.provider}` extra. "
-            f"In your clone of Tutti, run `{_install_command(agent.provider)}`.",
+            f"In your clone of Tutti, run `{install_command(agent.provider)}`.",
         )
     return None
 
@@ -105,7 +105,7 @@ def _known(agent: AgentConfig) -> _Known | None:
     return _KNOWN[agent.provider]
 
 
-def _install_command(extra: str) -> str:
+def install_command(extra: str) -> str:
     """Adds the extra to the very environment that Tutti runs from."""
     python = shlex.quote(sys.executable)
     if find_spec("pip"):

@@ -23,7 +23,7 @@ from tutti.storage.database import Database
 from tutti.storage.outbox import LeaseLost
 from tutti.storage.work import Report, Work
 from tutti.storage.workers import passes_by_itself
-from tutti.worktrees.bench import Interrupted
+from tutti.worktrees.machines import Interrupted
 
 RETRIES = 7
 RESULT_BYTES = 256 * 1024

@@ -35,6 +35,7 @@ _COMMANDS = {
     "task": "task:task",
     "try": "trial:try_result",
     "up": "daemon:up",
+    "worker": "worker:worker",
 }
 
 

@@ -47,6 +47,8 @@ def task() -> None:
 @click.option("--permission-mode", default="", metavar="ID", help="What it may do unasked.")
 @click.option("--base", default="", metavar="REF", help="Start from this commit, not from HEAD.")
 @click.option("--wip", is_flag=True, help="Start from HEAD with your uncommitted files.")
+@click.option("--worker", default="", metavar="NAME", help="Run it there; `local` for here.")
+@click.option("--label", default="", metavar="L", help="Run it on a worker with this label.")
 @click.option(
     "--close-on",
     "close_policy",
@@ -238,6 +240,9 @@ def _wait(
             on_stage(found)
         if not task_card.at_work(found):
             return found
+        if found["waiting"] and found["waiting"] not in told and not wants_json():
+            told.add(found["waiting"])
+            screen.say(screen.text(found["waiting"], "yellow"))
         if (stage := found["stage"]) == "working":
             print_new_needs(client, found["session_id"], told, transcript)
         if timeout is not None and time.monotonic() - began >= timeout:

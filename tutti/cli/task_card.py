@@ -128,6 +128,7 @@ def _print_warnings(task: Json) -> None:
         (task["contradiction"] or (failing and f"Failing checks: {failing}."), "bold red"),
         (task["close_error"] and f"It could not be closed. {task['close_error']}", "red"),
         (task["note"], "yellow"),
+        (task["waiting"], "yellow"),
     ):
         if words:
             screen.say(f"\n{words}", style=style)

@@ -1,5 +1,6 @@
 """The daemon's settings, from `config.yaml` in the state folder."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -60,6 +61,62 @@ class Notifications(Closed):
     webhook: Annotated[str, AfterValidator(_web_address)] = ""
 
 
+ADDRESS = r"([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}"
+TEMPORAL_KEY_VARIABLE = "TEMPORAL_API_KEY"
+
+
+def _host_and_port(address: str) -> str:
+    if not re.fullmatch(ADDRESS, address):
+        raise ValueError("Give HOST:PORT, such as temporal.example.com:7233.")
+    return address
+
+
+class Temporal(Closed):
+    address: Annotated[str, AfterValidator(_host_and_port)]
+    namespace: str = "default"
+    api_key_env: str = TEMPORAL_KEY_VARIABLE
+    tls: bool = False
+    """An API key or any of the settings below turns it on too."""
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    server_name: str = ""
+
+    @model_validator(mode="after")
+    def _in_pairs(self) -> Self:
+        if bool(self.cert_file) != bool(self.key_file):
+            given = "certFile" if self.cert_file else "keyFile"
+            raise invalid_key(given, "Give certFile and keyFile together.")
+        return self
+
+
+class WorkspaceWorkers(Closed):
+    worker: str = ""
+    label: str = ""
+    remote: str = "origin"
+
+
+def _absolute(path: str) -> str:
+    if not (expanded := os.path.expanduser(path)).startswith("/"):
+        raise ValueError("Name a workspace by its whole path, such as ~/code/shop.")
+    return os.path.realpath(expanded)
+
+
+class WorkerSettings(Closed):
+    temporal: Temporal | None = None
+    local_slots: int = Field(default=4, ge=0)
+    workspaces: dict[Annotated[str, AfterValidator(_absolute)], WorkspaceWorkers] = {}
+    check_in_seconds: PositiveFloat = 10
+    lost_after_seconds: PositiveFloat = 3600
+
+    @property
+    def api_key_env(self) -> str:
+        return self.temporal.api_key_env if self.temporal else TEMPORAL_KEY_VARIABLE
+
+    def of(self, workspace_path: str) -> WorkspaceWorkers:
+        return self.workspaces.get(workspace_path) or WorkspaceWorkers()
+
+
 class Config(Closed):
     agents: dict[str, AgentConfig] = {}
     default_agent: str = ""
@@ -68,6 +125,7 @@ class Config(Closed):
     limits: Limits = Limits()
     timers: Timers = Timers()
     notifications: Notifications = Notifications()
+    workers: WorkerSettings = WorkerSettings()
 
 
 def load_config(path: Path) -> Config:

@@ -64,6 +64,9 @@ Reason = Literal[
     "unknown_forge",
     # Autopilot
     "autopilot_conflict",
+    # Workers
+    "worker_unavailable",
+    "PROTOCOL_MISMATCH",
     # Solo tasks
     "TASK_NOT_FOUND",
     "TASK_REVISION_CONFLICT",

@@ -1,5 +1,6 @@
 """Follows edits to `config.yaml`, so that none needs a restart."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from tutti.core.config import load_config
@@ -13,6 +14,7 @@ class LiveConfig:
         self.current = load_config(path)
         """The last settings that were valid. Work under way goes on with them."""
         self.problem: str | None = None
+        self.on_change: list[Callable[[], None]] = []
 
     def refresh(self) -> None:
         if (version := self._file_version()) != self._version:
@@ -21,6 +23,8 @@ class LiveConfig:
             except Refusal as refusal:
                 self.problem = refusal.message
             self._version = version
+            for follower in self.on_change:
+                follower()
 
     def require_valid(self) -> None:
         self.refresh()

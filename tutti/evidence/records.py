@@ -147,6 +147,9 @@ class Records:
 
     def _verdict(self, row: Row) -> StatusVerdict:
         entry = row.entry
+        if entry.job_id and (why := self.jobs.obstacle(entry.job_id)):
+            blocked = {"effective_health": "blocked", "reason": why}
+            return derive_status(entry.known.model_copy(update=blocked))
         alive = self.jobs.is_alive(entry.job_id) if entry.job_id else None
         return derive_status(entry.known.model_copy(update={"process_alive": alive}))
 

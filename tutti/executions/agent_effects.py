@@ -94,7 +94,7 @@ class AgentEffects:
             kind="child",
             role=role,
             agent_target_id=agent_id,
-            provider=self.catalog.require(workspace.place, agent_id).config.provider,
+            provider=self.catalog.provider(workspace.place, agent_id),
             cwd=workspace.path,
             visible=False,
             settings=settings,

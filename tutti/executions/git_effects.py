@@ -11,17 +11,18 @@ from tutti.executions.evidence import Verification
 from tutti.executions.model import Issue, Run
 from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS
 from tutti.git import slug
+from tutti.jobs.model import worker_of
 from tutti.storage.database import Database
 from tutti.storage.work import Performer, Report, Work
 from tutti.worktrees.bench import (
     Bench,
     Benches,
-    Interrupted,
     SetupFailed,
     could_not_check,
     worktrees_of,
 )
 from tutti.worktrees.cleanup import remove_worktrees
+from tutti.worktrees.machines import Interrupted, Lost, Wish
 from tutti.worktrees.model import repository_of
 
 
@@ -34,7 +35,7 @@ class GitEffects:
     def performers(self) -> list[Performer[Any]]:
         return [
             Performer(promises.PrepareRun, self._prepare, "job", self._not_prepared),
-            Performer(promises.SaveRun, self._save, "git", self._not_saved),
+            Performer(promises.SaveRun, self._save, "job", self._not_saved),
             Performer(promises.Verify, self._verify, "job", self._not_verified),
             Performer(promises.PublishHead, self._publish, "git", self._not_published),
             Performer(promises.RemoveWorktrees, self._remove_worktrees, "git"),
@@ -44,7 +45,11 @@ class GitEffects:
         issue, run = self._issue(effect), self._run(effect.run_id)
         if not run.start_commit:
             return self._tell(effect, promises.RunPrepared(run.run_id))
-        bench = self.benches.at(issue, work)
+        bench = self.benches.at(issue, work, _name(run))
+        try:
+            bench.take_slot(Wish(run.agent_target_id, run.run_id))
+        except Interrupted:
+            return self._tell(effect, promises.RunPrepared(run.run_id))
         worktree, error = bench.worktree(_name(run)), ""
         branch = f"{issue.run_branch_prefix}{_name(run)}"
         try:
@@ -61,9 +66,11 @@ class GitEffects:
     def _save(self, effect: promises.SaveRun, work: Work) -> Report:
         issue, run = self._issue(effect), self._run(effect.run_id)
         assert run.worktree and run.start_commit
-        bench = self.benches.at(issue, work)
-        worktree = repository_of(issue).worktree(Path(run.worktree))
+        bench = self.benches.at(issue, work, _name(run))
+        worktree = bench.worktree(_name(run))
         saved = bench.save(worktree, run.title, f"runs/{run.number}", run.start_commit)
+        if run.branch and worker_of(run.worktree):
+            repository_of(issue).publish(run.branch, saved.commit, None)
         return self._tell(effect, promises.RunSaved(run.run_id, **vars(saved)))
 
     def _not_saved(self, effect: promises.SaveRun, error: str) -> Report:
@@ -78,12 +85,15 @@ class GitEffects:
             checkpoint = CHECKPOINTS.get(reader, effect.checkpoint_id)
         if not checkpoint:
             return self._verified(effect, None)
-        bench = self.benches.at(self._issue(effect), work)
+        issue = self._issue(effect)
         try:
             if checkpoint.subject_run_id:
-                result = _merge_and_check(bench, self._run(checkpoint.subject_run_id), effect.head)
+                run = self._run(checkpoint.subject_run_id)
+                bench = self.benches.at(issue, work, _name(run))
+                result = _merge_and_check(bench, run, effect.head)
             else:
-                result = _check_head(bench, effect)
+                bench = self.benches.at(issue, work, f"final-{effect.number}")
+                result = _check_head(bench, effect, issue.review.agent_target_id)
         except Interrupted:
             return self._verified(effect, None)
         return self._verified(effect, result)
@@ -112,6 +122,7 @@ class GitEffects:
 
     def _remove_worktrees(self, effect: promises.RemoveWorktrees, work: Work) -> None:
         folder = worktrees_of(self.benches.environment.state, effect.issue_key)
+        self.benches.machines.discard(effect.issue_key)
         remove_worktrees(Path(effect.workspace_path), effect.issue_key, folder)
 
     def _issue(self, effect: promises.IssueEffect) -> Issue:
@@ -147,15 +158,17 @@ def _merge_and_check(bench: Bench, run: Run, head: str | None) -> Verification:
         if setup_undone or repository.dependencies_changed(run.start_commit, merge.commit):
             bench.set_up(worktree, merge.commit)
         result.checks = bench.check(worktree.folder, merge.commit, final=False)
-    except SetupFailed as failure:
+    except (SetupFailed, Lost) as failure:
         result.checks = could_not_check(issue, str(failure), final=False)
     return result
 
 
-def _check_head(bench: Bench, effect: promises.Verify) -> Verification:
+def _check_head(bench: Bench, effect: promises.Verify, reviewer: str) -> Verification:
     if not effect.head:
         folder = Path(bench.site.workspace_path)
         return Verification(checks=bench.check(folder, str(effect.number), final=True))
+    # A reviewer works in this worktree, so the machine must have that agent.
+    bench.take_slot(Wish(reviewer))
     worktree = bench.worktree(f"final-{effect.head[:12]}")
     checks = bench.check_commit(worktree, effect.head)
     return Verification(

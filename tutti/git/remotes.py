@@ -30,10 +30,14 @@ def default_branch(git: Git, remote: str) -> str | None:
 
 
 def fetch(git: Git, remote: str, branch: str, ref: str) -> str:
+    return fetch_ref(git, remote, _ref(git, branch), ref)
+
+
+def fetch_ref(git: Git, remote: str, theirs: str, ref: str) -> str:
     # An empty refmap keeps the user's remote-tracking branches as they are.
     quiet = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap=")
     refs.clear_lock(git, ref)
-    git("fetch", *quiet, "--no-recurse-submodules", "--", remote, f"+{_ref(git, branch)}:{ref}")
+    git("fetch", *quiet, "--no-recurse-submodules", "--", remote, f"+{theirs}:{ref}")
     return refs.commit_of(git, ref)
 
 
@@ -47,13 +51,13 @@ def push(git: Git, remote: str, branch: str, commit: str, advance: bool) -> None
             f"The branch {branch} on {remote} is at {tip[:12]}, not at {commit[:12]}, "
             "so Tutti left it alone. Merge, rename or delete that branch first."
         )
-    _push_large_files(git, remote, commit)
+    push_large_files(git, remote, commit)
     # The lease makes the push fail if the branch has changed since we looked.
     exactly = (f"--force-with-lease={ref}:{tip or ''}", "--no-follow-tags", "--no-signed")
     git("push", "--quiet", *exactly, "--recurse-submodules=no", "--", remote, f"{commit}:{ref}")
 
 
-def _push_large_files(git: Git, remote: str, commit: str) -> None:
+def push_large_files(git: Git, remote: str, commit: str) -> None:
     """LFS uploads from a hook, and hooks are off."""
     if git.ask("grep", "--quiet", "filter=lfs", commit, "--", ":(glob)**/.gitattributes") is None:
         return

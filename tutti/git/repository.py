@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from tutti.git import commits, copying, diffs, merging, refs, remotes
+from tutti.git import commits, copying, diffs, merging, refs, remotes, transit
 from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
 from tutti.git.worktree import Worktree
@@ -40,6 +40,12 @@ class Repository:
         if prefix and git.ask("check-ignore", "--quiet", ".") is not None:
             return None
         return cls(root, prefix, git.path("--git-common-dir"))
+
+    @classmethod
+    def clone(cls, url: str, folder: Path, prefix: str) -> Self:
+        """The clone in a folder, made if it is not there."""
+        transit.clone(url, folder)
+        return cls(folder, prefix, Git(folder).path("--git-common-dir"))
 
     def resolve(self, ref: str) -> str | None:
         """The id of a commit. None if there is no such commit, as for HEAD before the first."""
@@ -163,6 +169,21 @@ class Repository:
         takes no lock, so that a slow network holds up no other work in the repository.
         """
         remotes.push(self._git, remote, branch, refs.commit_of(self._git, commit), advance)
+
+    def has_whole(self, commit: str) -> bool:
+        return transit.has_whole(self._git, commit)
+
+    def push_ref(self, remote: str, ref: str, commit: str) -> None:
+        transit.push(self._git, remote, ref, commit)
+
+    def fetch_ref(self, remote: str, ref: str) -> str:
+        """The commit of one of Tutti's refs on a remote. No ref here holds it yet."""
+        commit = transit.fetch(self._git, remote, ref)
+        self.delete_ref(ref)
+        return commit
+
+    def drop_remote_refs(self, remote: str, pattern: str) -> None:
+        transit.drop(self._git, remote, pattern)
 
     def worktree(self, path: Path) -> Worktree:
         return Worktree(path.absolute(), self.prefix, self._git, self._common)

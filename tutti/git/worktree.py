@@ -56,6 +56,11 @@ class Worktree:
         admin = self._admin()
         return admin is not None and (admin / _RECORD).exists() and self.path.is_dir()
 
+    @property
+    def made_at(self) -> int:
+        """Differs for a worktree that had to be made again."""
+        return (self.path / ".git").stat().st_mtime_ns
+
     def create(self, commit: str, branch: str | None, copy: Sequence[str] = ()) -> None:
         """Check a commit out, on a branch or detached, and copy untracked files in."""
         with self._locked() as checkout:

@@ -116,6 +116,10 @@ class Jobs:
                     return False
         return None
 
+    def obstacle(self, job_id: str) -> str:
+        """Why it cannot be followed now. One on this machine always can."""
+        return ""
+
     def remove(self, job_id: str) -> None:
         if (path := self.folder(job_id).path).exists():
             shutil.rmtree(path)

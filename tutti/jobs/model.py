@@ -22,6 +22,13 @@ class JobSpec:
     timeout_seconds: float | None = None
     imports: list[str] = field(default_factory=list)
     """Loaded before the job counts as started, since the package may be upgraded under it."""
+    agent: str = ""
+    """For a turn, the id under which a worker finds its own settings for the agent."""
+
+
+def worker_of(folder: str) -> str:
+    """The name in `NAME:/path`, and nothing for a folder on this machine."""
+    return "" if folder.startswith("/") or ":/" not in folder else folder.partition(":")[0]
 
 
 @dataclass(frozen=True)

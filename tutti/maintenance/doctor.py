@@ -32,14 +32,18 @@ from tutti.solo.model import SoloTask
 from tutti.solo.store import SOLO_TASKS
 from tutti.storage import outbox
 from tutti.storage.database import Reader, pending_migrations
+from tutti.workers import roster
+from tutti.workers.connecting import missing_extra
 from tutti.worktrees.model import Site, repository_of
 
 _RESTORE = "Move the state folder aside, and run `tutti restore` with a backup."
 
+Verdict = Literal["ok", "note", "problem"]
+
 
 class Finding(Model):
     area: str
-    status: Literal["ok", "note", "problem"]
+    status: Verdict
     detail: str
 
 
@@ -150,6 +154,25 @@ def _records(reader: Reader, state: StateDir, config: Config) -> Iterator[Findin
         if effect.status == "failed"
     )
     yield from _verdict("Effects", failed, "None has failed.")
+    if config.workers.temporal:
+        yield from _workers(reader, config)
+
+
+def _workers(reader: Reader, config: Config) -> Iterator[Finding]:
+    if problem := missing_extra():
+        yield _problem("Workers", problem)
+    if not (known := roster.listing(reader, config.workers)):
+        yield Finding(area="Workers", status="note", detail="None has checked in yet.")
+    for each in known:
+        detail = (
+            f"{each.name}: {each.busy_slots} of {each.slots} slots taken, agents "
+            f"{', '.join(each.agents) or 'none'}, last contact "
+            f"{(reader.now - each.last_contact_unix_ms) // 1000} s ago. {each.problem}"
+        )
+        # Workers are also silent while the daemon is down, which is no fault.
+        harmless = each.state == "unreachable" and not each.busy_slots
+        status: Verdict = "ok" if not each.problem else "note" if harmless else "problem"
+        yield Finding(area="Workers", status=status, detail=detail.strip())
 
 
 def _revisions(state: StateDir, plans: list[Plan]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from tutti.solo.store import UNFINISHED as UNFINISHED_TASKS
 from tutti.storage.database import Database
 from tutti.worktrees.bench import worktrees_of
 from tutti.worktrees.cleanup import remove_worktree, remove_worktrees, worktrees_in
+from tutti.worktrees.machines import Machines
 from tutti.worktrees.model import Site, repository_of
 
 JOURNAL_DAYS = 7
@@ -29,6 +30,7 @@ class Collector:
     db: Database
     state: StateDir
     jobs: Jobs
+    machines: Machines
     dry_run: bool
     actions: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
@@ -51,6 +53,9 @@ class Collector:
             self._remove_journals()
 
     def _remove_worktrees(self, site: Site) -> None:
+        if not isinstance(site, Issue) or self._at_rest(site):
+            afar = self.machines.discard(site.key, self.dry_run)
+            self.actions += [f"have its worker remove {each}" for each in afar]
         folder = worktrees_of(self.state, site.key)
         for path in worktrees_in(folder):
             if isinstance(site, Issue) and not self._at_rest(site):

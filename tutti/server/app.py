@@ -25,6 +25,7 @@ from tutti.server.routes import (
     recent,
     sessions,
     tasks,
+    workers,
     workflows,
 )
 from tutti.server.routing import Route, Routes
@@ -57,6 +58,7 @@ def all_routes() -> list[Route]:
         evidence,
         autopilot,
         catalog,
+        workers,
         recent,
         gui,
         mcp,

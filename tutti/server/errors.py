@@ -31,6 +31,7 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
     "evidence_conflict": (409, "evidence_conflict"),
     "artifact_integrity": (409, "artifact_integrity"),
     "autopilot_conflict": (409, "autopilot_conflict"),
+    "PROTOCOL_MISMATCH": (409, "PROTOCOL_MISMATCH"),
     "TASK_NOT_FOUND": (404, "TASK_NOT_FOUND"),
     "TASK_REVISION_CONFLICT": (409, "TASK_REVISION_CONFLICT"),
     "TASK_BUSY": (409, "TASK_BUSY"),

@@ -29,6 +29,7 @@ from tutti.sessions.workspaces import Workspace
 from tutti.solo.actor import SoloTasks
 from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database, Reader
+from tutti.workers.placing import Placer
 
 PUBLICATION_SECONDS = 10
 
@@ -39,6 +40,7 @@ class Services:
     config: LiveConfig
     db: Database
     jobs: Jobs
+    machines: Placer
     catalog: Catalog
     environment: JobEnvironment
     sessions: Sessions

@@ -11,9 +11,10 @@ from tutti.agents import providers
 from tutti.agents.catalog import Catalog
 from tutti.agents.interface import TurnRequest
 from tutti.agents.journal import ENTRY, Entry
+from tutti.core.config import AgentConfig
 from tutti.core.model import Json
 from tutti.jobs.host import Jobs
-from tutti.jobs.model import JobSpec, Outcome
+from tutti.jobs.model import JobSpec, Outcome, worker_of
 from tutti.sessions import messages, workspaces
 from tutti.sessions.actor import Sessions
 from tutti.sessions.environment import JobEnvironment
@@ -24,6 +25,9 @@ from tutti.storage.database import Database
 from tutti.storage.work import Performer, Report, Work, delivery
 
 log = logging.getLogger(__name__)
+
+_WORKERS_OWN = AgentConfig(provider="acp", command=["unset"])
+"""A worker puts its own settings for the agent in place of these, so that none of ours travel."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ class SessionEffects:
         return Report(self.sessions, effect.session_id, ended)
 
     def _spec(self, workspace: workspaces.Workspace, session: Session, turn: TurnRecord) -> JobSpec:
-        agent = self.catalog.require(workspace.place, session.agent_target_id).config
+        id, afar = session.agent_target_id, bool(worker_of(session.cwd))
+        agent = _WORKERS_OWN if afar else self.catalog.require(workspace.place, id).config
         request = TurnRequest(
             agent=agent,
             cwd=session.cwd,
@@ -91,6 +96,7 @@ class SessionEffects:
             env=self.environment.for_turn(workspace, session, turn.turn_id, agent.env),
             timeout_seconds=limit and limit - turn.worked_seconds,
             imports=[providers.adapter_module(agent.provider)],
+            agent=id,
         )
 
     def _post_letter(self, effect: messages.PostLetter, work: Work) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tutti.core.files import write_durably
 from tutti.core.paths import StateDir
+from tutti.jobs.model import worker_of
 from tutti.sessions.model import Session
 from tutti.sessions.workspaces import Workspace
 
@@ -25,20 +26,21 @@ class JobEnvironment:
         script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m tutti "$@"\n'
         write_durably(self.state.bin / "tutti", script.encode(), mode=0o755)
 
-    def for_command(self, workspace: Workspace, extra: dict[str, str]) -> dict[str, str]:
-        path = extra.get("PATH", workspace.place.search_path)
-        return extra | {
-            "PATH": os.pathsep.join([str(self.state.bin), path]),
-            "TUTTI_STATE_DIR": str(self.state.root),
-            "TUTTI_WORKSPACE_ID": workspace.id,
-        }
+    def here(self, env: dict[str, str], search_path: str) -> dict[str, str]:
+        """With what only the machine that runs the job can know."""
+        path = os.pathsep.join([str(self.state.bin), env.get("PATH", search_path)])
+        return env | {"PATH": path, "TUTTI_STATE_DIR": str(self.state.root)}
+
+    def for_command(self, workspace: Workspace, cwd: str, extra: dict[str, str]) -> dict[str, str]:
+        env = extra | {"TUTTI_WORKSPACE_ID": workspace.id}
+        return env if worker_of(cwd) else self.here(env, workspace.place.search_path)
 
     def for_turn(
         self, workspace: Workspace, session: Session, turn_id: str, extra: dict[str, str]
     ) -> dict[str, str]:
         own = {"TUTTI_AGENT_SESSION_ID": session.id, "TUTTI_TOKEN": self.turn_token(turn_id)}
         task = {"TUTTI_TASK_ID": session.task_id} if session.task_id else {}
-        return self.for_command(workspace, extra) | own | task
+        return self.for_command(workspace, session.cwd, extra) | own | task
 
     def turn_token(self, turn_id: str) -> str:
         """Signed rather than stored, so it holds across restarts and is in no backup."""

@@ -21,6 +21,7 @@ class SoloTasks(Aggregates[Solo]):
         messages.Close: rules.close,
         messages.TaskClosed: rules.closed,
         messages.CloseFailed: rules.close_failed,
+        messages.TaskLost: rules.lost,
         messages.TakeSlot: rounds.take_slot,
         messages.Prepared: rounds.prepared,
         messages.Failed: rounds.failed,

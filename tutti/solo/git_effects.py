@@ -1,11 +1,14 @@
 """Carries out what solo tasks promise about their worktree, checks and branch."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from actors import Message
 from tutti.git import GitError, Repository
+from tutti.jobs.model import worker_of
 from tutti.solo import messages
 from tutti.solo.actor import SoloTasks
 from tutti.solo.messages import Head, TaskEffect
@@ -16,17 +19,19 @@ from tutti.storage.work import Performer, Report, Work
 from tutti.worktrees.bench import (
     Bench,
     Benches,
-    Interrupted,
     SetupFailed,
     could_not_check,
     worktrees_of,
 )
 from tutti.worktrees.cleanup import remove_worktree, remove_worktrees
+from tutti.worktrees.machines import LOCAL, Interrupted, Lost, Wish
 from tutti.worktrees.model import repository_of
 
 AGENTS_WORKTREE, CHECKS_WORKTREE = "task", "checks"
 HEAD_REF = "head"
 LATE_EDITS = "Keep the edits made after the agent's last turn"
+
+E = TypeVar("E", bound=TaskEffect)
 
 
 @dataclass(frozen=True)
@@ -37,16 +42,22 @@ class TaskGitEffects:
 
     def performers(self) -> list[Performer[Any]]:
         return [
-            Performer(messages.PrepareTask, self._prepare, "job", self._not_prepared),
-            Performer(messages.SaveTask, self._save, "git", self._not_saved),
-            Performer(messages.CheckTask, self._check, "job", self._not_checked),
-            Performer(messages.CloseTask, self._close, "git", self._not_closed),
+            Performer(
+                messages.PrepareTask, self._or_lose(self._prepare), "job", self._not_prepared
+            ),
+            Performer(messages.SaveTask, self._or_lose(self._save), "job", self._not_saved),
+            Performer(messages.CheckTask, self._or_lose(self._check), "job", self._not_checked),
+            Performer(messages.CloseTask, self._close, "job", self._not_closed),
         ]
 
     def _prepare(self, effect: messages.PrepareTask, work: Work) -> Report:
         """Costs nothing after the first round, unless the worktree was deleted meanwhile."""
         task = self._task(effect)
-        bench, error = self.benches.at(task, work), ""
+        bench, error = self._bench(task, work), ""
+        try:
+            bench.take_slot(_wish(task, effect.number))
+        except Interrupted:
+            return self._tell(effect, messages.Failed(effect.number, ""))
         worktree = bench.worktree(AGENTS_WORKTREE)
         start = task.head_commit or task.base
         try:
@@ -61,7 +72,7 @@ class TaskGitEffects:
 
     def _save(self, effect: messages.SaveTask, work: Work) -> Report:
         task = self._task(effect)
-        bench, message = self.benches.at(task, work), headline(task.round(effect.number).message)
+        bench, message = self._bench(task, work), headline(task.round(effect.number).message)
         saved = bench.save(
             bench.worktree(AGENTS_WORKTREE), message, f"turns/{effect.number}", task.base
         )
@@ -76,7 +87,7 @@ class TaskGitEffects:
     def _check(self, effect: messages.CheckTask, work: Work) -> Report:
         task = self._task(effect)
         assert task.head_commit
-        bench = self.benches.at(task, work)
+        bench = self._bench(task, work)
         # A commit that failed before is checked anew, since the cause may have been mended.
         tries = sum(r.commit == task.head_commit for r in task.rounds if r.verified_checks)
         try:
@@ -93,13 +104,17 @@ class TaskGitEffects:
         task = self._task(effect)
         assert task.close_intent
         repository, notes = repository_of(task), []
-        head = _last_head(self.benches.at(task, work), task)
+        head = _last_head(self._bench(task, work), task)
         if head and not task.close_intent.discard:
             if obstacle := _put_on_branch(repository, task.branch, head.commit):
                 return self._tell(effect, messages.CloseFailed(obstacle))
             if task.head_commit not in (None, head.commit):
                 notes.append("Edits made after the last turn are on the branch too, unchecked.")
         folder = worktrees_of(self.benches.environment.state, task.key)
+        try:
+            self.benches.machines.vacate(task.key, work)
+        except GitError as error:
+            notes.append(f"Its worker could not clear it away: {error} `tutti gc` tries again.")
         try:
             # By name, since Git keeps the branch checked out even if the user deleted the folder.
             remove_worktree(repository, task.key, folder / AGENTS_WORKTREE)
@@ -117,6 +132,18 @@ class TaskGitEffects:
             return self._tell(effect, messages.TaskClosed(note=note))
         return self._tell(effect, messages.CloseFailed(error))
 
+    def _or_lose(self, perform: Callable[[E, Work], Report]) -> Callable[[E, Work], Report]:
+        def guarded(effect: E, work: Work) -> Report:
+            try:
+                return perform(effect, work)
+            except Lost as lost:
+                return self._tell(effect, messages.TaskLost(lost.message))
+
+        return guarded
+
+    def _bench(self, task: SoloTask, work: Work) -> Bench:
+        return self.benches.at(task, work, AGENTS_WORKTREE)
+
     def _task(self, effect: TaskEffect) -> SoloTask:
         with self.db.read() as reader:
             return SOLO_TASKS.require(reader, effect.task_id)
@@ -125,13 +152,21 @@ class TaskGitEffects:
         return Report(self.tasks, effect.task_id, message)
 
 
+def _wish(task: SoloTask, number: int) -> Wish:
+    ticket = task.round(number).turn_id
+    if task.directory and not worker_of(task.directory):
+        return Wish(task.agent_target_id, ticket, LOCAL)
+    return Wish(task.agent_target_id, ticket, task.worker, task.label)
+
+
 def _last_head(bench: Bench, task: SoloTask) -> Head | None:
     """With anything that is still uncommitted. The same again after the worktree is gone."""
     if not any(each.reached_agent for each in task.rounds):
         return None
     repository, worktree = repository_of(task), bench.worktree(AGENTS_WORKTREE)
-    if worktree.ready:
-        worktree.save(LATE_EDITS if task.head_commit else task.title, task.ref(HEAD_REF))
+    with suppress(Lost):
+        if worktree.ready:
+            worktree.save(LATE_EDITS if task.head_commit else task.title, task.ref(HEAD_REF))
     commit = repository.resolve(task.ref(HEAD_REF)) or task.head_commit
     return Head(commit, repository.diffstat(task.base, commit)) if commit else None
 

@@ -139,6 +139,11 @@ class TaskSaved(Message[None]):
     error: str = ""
 
 
+@dataclass(frozen=True)
+class TaskLost(Message[None]):
+    why: str
+
+
 class CheckTask(TaskEffect, kind="check_task"):
     pass
 

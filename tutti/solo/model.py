@@ -73,6 +73,9 @@ class SoloTask(Site):
     agent_target_id: str
     provider: str
     settings: Settings = Settings()
+    worker: str = ""
+    label: str = ""
+    """Which machine was asked for, by name or by label."""
     close_policy: ClosePolicy
     state: State = "queued"
     rounds: list[Round] = []

@@ -13,6 +13,7 @@ from tutti.solo.messages import (
     Say,
     Snapshot,
     TaskClosed,
+    TaskLost,
 )
 from tutti.solo.model import CloseIntent, Solo, SoloTask
 
@@ -79,6 +80,10 @@ def close_failed(solo: Solo, report: CloseFailed, change: Change) -> None:
     intent = solo.task.close_intent
     assert intent, "nothing but its success clears an intent"
     intent.under_way, intent.error = False, report.error
+
+
+def lost(solo: Solo, report: TaskLost, change: Change) -> None:
+    lose(solo.task, report.why, change)
 
 
 def lose(task: SoloTask, why: str, change: Change) -> None:

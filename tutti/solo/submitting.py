@@ -20,6 +20,7 @@ from tutti.solo.model import ClosePolicy, SoloTask, headline
 from tutti.solo.views import SnakeInput
 from tutti.storage import ledger
 from tutti.storage.database import Database
+from tutti.worktrees.machines import Machines, Wish
 from tutti.worktrees.survey import Survey
 
 RequestId = Annotated[str, Field(min_length=1, max_length=256)]
@@ -38,6 +39,9 @@ class NewTask(SnakeInput):
     permission_mode: str = ""
     base: str = Field(default="", pattern=r"^[^\x00]*$")
     wip: bool = False
+    worker: str = ""
+    label: str = ""
+    """Of the workers that may take it."""
     close_policy: ClosePolicy = "never"
 
 
@@ -46,6 +50,7 @@ class Submitter:
     db: Database
     tasks: SoloTasks
     catalog: Catalog
+    machines: Machines
 
     def submit(self, new: NewTask) -> str:
         """Returns the task's id."""
@@ -61,9 +66,11 @@ class Submitter:
         if new.base and new.wip:
             raise Refusal("malformed_request", "Choose a base or the uncommitted work, not both.")
         place, title = workspace.place, headline(new.prompt)
-        agent = self.catalog.require(place, new.agent or self.catalog.default_id(place))
+        agent_id = new.agent or self.catalog.default_id(place)
+        self.machines.require_possible(workspace, Wish(agent_id, "", new.worker, new.label))
+        provider = self.catalog.provider(place, agent_id)
         wanted = Assignment(
-            agent_target_id=agent.id,
+            agent_target_id=agent_id,
             model=new.model,
             reasoning_effort=new.effort,
             permission_mode_id=new.permission_mode,
@@ -84,8 +91,10 @@ class Submitter:
             footing=footing,
             session_id=derived_id(id, "session"),
             title=title,
-            agent_target_id=agent.id,
-            provider=agent.config.provider,
+            agent_target_id=agent_id,
+            provider=provider,
+            worker=new.worker,
+            label=new.label,
             settings=wanted.settings,
             close_policy=new.close_policy,
         )

@@ -90,6 +90,9 @@ class SoloTaskDetail(SoloTaskRow):
     base_oid: str
     base_label: str
     worktree: str | None
+    """On a worker, `NAME:/path`."""
+    waiting: str = ""
+    """Why it cannot go on, if its worker is silent or no machine can take it."""
     follow_ups_left: int
     tokens: int | None
     cost_usd: float | None

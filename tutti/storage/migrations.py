@@ -199,3 +199,19 @@ def visible_sessions(db: sqlite_utils.Database) -> None:
 def sessions_in_order(db: sqlite_utils.Database) -> None:
     """With `visible` in the index, a list that includes hidden sessions had to sort them all."""
     db.execute("create index sessions_in_order on sessions (workspace_id)")
+
+
+@migrations()
+def workers(db: sqlite_utils.Database) -> None:
+    _documents(db, "workers")
+    _documents(
+        db, "placements", key="key", unit="unit", worker="worker", ticket="ticket", state="state"
+    )
+    _run(
+        db,
+        """
+        create unique index placements_unit on placements (key, unit);
+        create index placements_ticket on placements (ticket);
+        create index placements_untidy on placements (worker) where state in ('lost', 'unwanted')
+        """,
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 from tutti.core.ids import derived_id
 from tutti.core.paths import StateDir
 from tutti.core.project import Command
-from tutti.git import Diffstat, Worktree
+from tutti.git import Diffstat
 from tutti.jobs.host import Jobs
 from tutti.jobs.model import JobSpec
 from tutti.sessions import workspaces
@@ -16,13 +16,10 @@ from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
 from tutti.storage.work import Work
+from tutti.worktrees.machines import Interrupted, Machines, Tree, Wish
 from tutti.worktrees.model import CheckResult, CheckStatus, Site, repository_of
 
 RERUNS = 3
-
-
-class Interrupted(Exception):
-    """The work is no longer wanted, and its job has ended."""
 
 
 class SetupFailed(Exception):
@@ -54,36 +51,44 @@ class Bench:
     jobs: Jobs
     environment: JobEnvironment
     work: Work
+    machines: Machines
+    unit: str
+    """Which of the site's work this is for, which decides the machine."""
 
-    def worktree(self, name: str) -> Worktree:
+    def take_slot(self, wish: Wish) -> None:
+        self.machines.place(self.site, self.unit, wish, self.work)
+
+    def worktree(self, name: str) -> Tree:
+        if remote := self.machines.worktree(self.site, self.unit, name, self.work):
+            return remote
         folder = worktrees_of(self.environment.state, self.site.key)
         return repository_of(self.site).worktree(folder / name)
 
     def prepare(
-        self, worktree: Worktree, commit: str, branch: str | None = None, subject: str = ""
+        self, worktree: Tree, commit: str, branch: str | None = None, subject: str = ""
     ) -> None:
         worktree.create(commit, branch, self.site.footing.project.copy_patterns)
         self.set_up(worktree, subject or commit)
         if self.site.footing.project.setup:
             worktree.note_setup()
 
-    def set_up(self, worktree: Worktree, subject: str) -> None:
+    def set_up(self, worktree: Tree, subject: str) -> None:
         """Once for each `subject`, which is usually the commit."""
-        # A worktree that had to be made again has a new `.git` file, and needs its setup again.
-        made_at = (worktree.path / ".git").stat().st_mtime_ns
+        # A worktree that had to be made again needs its setup again.
+        made_at = worktree.made_at
         for index, command in enumerate(self.site.footing.project.setup):
             scope = derived_id("setup", worktree.path.name, made_at, subject, index)
             result = self._run(command, scope, worktree.folder)
             if result.status != "pass":
                 raise SetupFailed(f"Setup failed: `{result.command}`\n{result.detail}")
 
-    def save(self, worktree: Worktree, message: str, ref: str, since: str) -> Saved:
+    def save(self, worktree: Tree, message: str, ref: str, since: str) -> Saved:
         """Commit what an agent left. `ref` names the site's ref that holds the result."""
         error = "" if worktree.ready else f"The worktree {worktree.path} was deleted while in use."
         commit = worktree.save(message, self.site.ref(ref))
         return Saved(commit, repository_of(self.site).diffstat(since, commit), error)
 
-    def check_commit(self, worktree: Worktree, commit: str, again: int = 0) -> list[CheckResult]:
+    def check_commit(self, worktree: Tree, commit: str, again: int = 0) -> list[CheckResult]:
         """Every check, in a worktree that is kept for checks, so that no agent's files count.
 
         With a higher `again`, the jobs that have already run on this commit are run anew.
@@ -124,7 +129,7 @@ class Bench:
                 program="tutti.jobs.command:run",
                 cwd=str(folder / command.cwd),
                 payload={"argv": command.argv},
-                env=self.environment.for_command(self.workspace, command.env),
+                env=self.environment.for_command(self.workspace, str(folder), command.env),
                 timeout_seconds=command.timeout_ms / 1000,
             )
             outcome = self.jobs.run(spec, self.work)
@@ -151,11 +156,12 @@ class Benches:
     db: Database
     jobs: Jobs
     environment: JobEnvironment
+    machines: Machines
 
-    def at(self, site: Site, work: Work) -> Bench:
+    def at(self, site: Site, work: Work, unit: str = "") -> Bench:
         with self.db.read() as reader:
             workspace = workspaces.require(reader, site.workspace_id)
-        return Bench(site, workspace, self.jobs, self.environment, work)
+        return Bench(site, workspace, self.jobs, self.environment, work, self.machines, unit)
 
 
 def could_not_check(site: Site, error: str, *, final: bool) -> list[CheckResult]:

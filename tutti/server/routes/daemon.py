@@ -154,6 +154,7 @@ class Status(Model):
 @route("GET", "/status")
 def get_status(app: Services) -> Status:
     app.config.refresh()
+    stalled = dict.fromkeys(why for _, why in app.machines.fleet.stalled())
     storage = (
         app.db.write_error
         and f"The database cannot be written: {app.db.write_error}. Free some disk space."
@@ -167,7 +168,7 @@ def get_status(app: Services) -> Status:
             version=version("tutti-daemon"),
             address=app.environment.address,
             state_dir=str(app.state.root),
-            problems=[each for each in (app.config.problem, storage) if each],
+            problems=[each for each in (app.config.problem, storage, *stalled) if each],
             supervisors=app.supervisor.statuses(),
             actors=sum(map(len, app.actors)),
             outbox=Backlog(
@@ -210,7 +211,7 @@ class Collected(Actions):
 @route("POST", "/gc")
 def collect_garbage(app: Services, body: Upkeep) -> Collected:
     """Removes finished worktrees, merged Run branches and old journals."""
-    collector = gc.Collector(app.db, app.state, app.jobs, body.dry_run)
+    collector = gc.Collector(app.db, app.state, app.jobs, app.machines, body.dry_run)
     collector.collect()
     return Collected(dry_run=body.dry_run, actions=collector.actions, kept=collector.kept)
 

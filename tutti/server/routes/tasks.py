@@ -49,13 +49,16 @@ def list_solo_tasks(app: Services, query: TaskQuery) -> SoloTaskPage:
 @route("POST", "", status=201)
 def submit_solo_task(app: Services, body: NewTask) -> SoloTaskDetail:
     app.config.require_valid()
-    return get_solo_task(app, Submitter(app.db, app.solo, app.catalog).submit(body))
+    submitter = Submitter(app.db, app.solo, app.catalog, app.machines)
+    return get_solo_task(app, submitter.submit(body))
 
 
 @route("GET", "/{taskID}")
 def get_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
     with app.db.read() as reader:
-        return views.detail(reader, store.require(reader, task_id), app.config.current.limits)
+        detail = views.detail(reader, store.require(reader, task_id), app.config.current.limits)
+    detail.waiting = app.machines.why(detail.task_id)
+    return detail
 
 
 class TaskDiffQuery(Snake):

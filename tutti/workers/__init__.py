@@ -1,0 +1,1 @@
+"""Runs and solo tasks on other machines, through Temporal."""

@@ -1,0 +1,113 @@
+"""What a daemon and its workers say to each other. Every call may be made twice."""
+
+import json
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from tutti.core.config import Provider
+from tutti.core.errors import Refusal
+from tutti.core.model import Json, Model
+from tutti.core.secrets import redact_environment
+from tutti.git import GitError
+
+VERSION = 1
+"""Raise it with any change to a call. The envelope and the name in a check-in never change."""
+
+DAEMON_QUEUE = "tutti-daemon"
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
+PAYLOAD_BYTES = 1536 * 1024
+"""Temporal refuses a payload of 2 MB."""
+
+Handlers = Mapping[str, Callable[..., Any]]
+
+
+class Unanswered(Exception):
+    """The call may or may not have been carried out."""
+
+
+class CallFailed(GitError):
+    """The other side tried, and says why it could not. Whatever can fail there is work with Git."""
+
+
+class Profile(Model):
+    """What a worker says of itself."""
+
+    name: str = Field(pattern=NAME)
+    instance: str = ""
+    """Of its state folder, so that another machine with the same name gets none of its calls."""
+    worktrees: str = Field(default="/", pattern="^/")
+    slots: int = 0
+    labels: list[str] = []
+    agents: dict[str, Provider] = {}
+
+    @property
+    def queue(self) -> str:
+        return f"tutti-worker-{self.name}-{self.instance}"
+
+
+class Source(Model):
+    """A workspace, as a machine without its folder can find it."""
+
+    url: str
+    prefix: str
+
+
+class TreeFacts(Model):
+    ready: bool
+    made_at: int = 0
+    changed_by_setup: bool = False
+    commit: str | None = Field(default=None, pattern="^[0-9a-f]{40,64}$")
+    """What a save gave."""
+
+
+def request(method: str, arguments: Json) -> bytes:
+    return _pack({"protocol": VERSION, "method": method, "arguments": arguments})
+
+
+def answer(data: bytes, handlers: Handlers, mismatch: Callable[[int, Json], Refusal]) -> bytes:
+    """No handler sees a call of another version."""
+    call = _unpack(data)
+    try:
+        if call["protocol"] != VERSION:
+            raise mismatch(call["protocol"], call["arguments"])
+        return _pack({"result": handlers[call["method"]](**call["arguments"])})
+    except Refusal as refusal:
+        return _pack({"reason": refusal.reason, "error": refusal.message})
+    except Exception as error:
+        return _pack({"error": redact_environment(str(error) or repr(error))})
+
+
+def result(data: bytes) -> Any:
+    reply = _unpack(data)
+    if "reason" in reply:
+        raise Refusal(reply["reason"], reply["error"])
+    if "error" in reply:
+        raise CallFailed(reply["error"])
+    return reply["result"]
+
+
+def mismatch(name: str, *, daemon: int, worker: int) -> Refusal:
+    older = "the daemon's machine" if daemon < worker else f"worker {name}"
+    return Refusal(
+        "PROTOCOL_MISMATCH",
+        f"PROTOCOL_MISMATCH: The daemon speaks protocol {daemon}, and worker {name} speaks "
+        f"{worker}. Upgrade Tutti on {older}, and start it again.",
+    )
+
+
+def _pack(message: Json) -> bytes:
+    data = zlib.compress(json.dumps(message, default=to_jsonable_python).encode())
+    if len(data) > PAYLOAD_BYTES:
+        raise Refusal(
+            "request_too_large",
+            "A message between daemon and worker is over 1.5 MiB when compressed. Shorten it.",
+        )
+    return data
+
+
+def _unpack(data: bytes) -> Json:
+    return dict(json.loads(zlib.decompress(data)))

@@ -1,0 +1,110 @@
+"""The workers that the daemon knows, and which work is on which."""
+
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import Literal
+
+from tutti.core.config import WorkerSettings
+from tutti.core.model import Model
+from tutti.solo.store import UNFINISHED
+from tutti.storage.database import Reader, placeholders
+from tutti.storage.table import Table
+from tutti.workers.protocol import Profile, Source
+
+MISSED_CHECK_INS = 3
+WorkerState = Literal["ready", "unreachable", "refused"]
+
+
+class KnownWorker(Profile):
+    last_contact_unix_ms: int
+    refusal: str = ""
+    """Why its last check-in was refused."""
+
+    def state(self, now: int, settings: WorkerSettings) -> WorkerState:
+        silent = (
+            now - self.last_contact_unix_ms > MISSED_CHECK_INS * settings.check_in_seconds * 1e3
+        )
+        return "refused" if self.refusal else "unreachable" if silent else "ready"
+
+    def trouble(self, now: int, settings: WorkerSettings) -> str:
+        if self.state(now, settings) != "unreachable":
+            return self.refusal
+        return (
+            f"Worker {self.name} is unreachable. Start it again, or give its work up with "
+            f"`tutti worker forget {self.name}`."
+        )
+
+
+class Placement(Model):
+    """A Run, a solo task or a final check, on the machine that it stays with."""
+
+    folder: str
+    """`NAME:/path`, which holds all its worktrees."""
+    key: str
+    unit: str
+    worker: str
+    queue: str = ""
+    ticket: str = ""
+    """The Run or the round for whose duration it takes a slot."""
+    workspace_path: str
+    remote: str = ""
+    source: Source | None = None
+    state: Literal["held", "lost", "salvaged", "unwanted"] = "held"
+
+    @property
+    def transit(self) -> str:
+        """Where its refs are on the remote, while commits are on their way."""
+        return f"refs/tutti/transit/{self.key}/{self.unit}/"
+
+
+WORKERS = Table("workers", KnownWorker, lambda worker: worker.name)
+PLACEMENTS = Table("placements", Placement, lambda placement: placement.folder)
+UNTIDY = "state in ('lost', 'unwanted')"
+
+_SEATED = f"""ticket in (
+    select id from runs where status = 'running' union all
+    select json_extract(value, '$.turnId')
+    from (select body from solo_tasks where {UNFINISHED}), json_each(body, '$.rounds')
+    where json_extract(value, '$.stage') != 'ended') and +state = 'held'"""
+
+
+def slots_taken(reader: Reader) -> Counter[str]:
+    """Read from the work itself, so that no way of ending can leave a slot taken."""
+    return Counter(reader.column(f"select worker from placements where {_SEATED}"))
+
+
+def placement_of(reader: Reader, key: str, unit: str) -> Placement | None:
+    return next(iter(PLACEMENTS.select(reader, "key = ? and unit = ?", key, unit)), None)
+
+
+def placement_around(reader: Reader, folder: str) -> Placement | None:
+    parents = list(map(str, PurePosixPath(folder).parents))
+    return next(iter(PLACEMENTS.select(reader, f"id in ({placeholders(parents)})", *parents)), None)
+
+
+class WorkerView(Model):
+    name: str
+    state: WorkerState
+    slots: int
+    busy_slots: int
+    labels: list[str]
+    agents: list[str]
+    last_contact_unix_ms: int
+    problem: str
+
+
+def listing(reader: Reader, settings: WorkerSettings) -> list[WorkerView]:
+    taken = slots_taken(reader)
+    return [
+        WorkerView(
+            name=each.name,
+            state=each.state(reader.now, settings),
+            slots=each.slots,
+            busy_slots=taken[each.name],
+            labels=each.labels,
+            agents=list(each.agents),
+            last_contact_unix_ms=each.last_contact_unix_ms,
+            problem=each.trouble(reader.now, settings),
+        )
+        for each in sorted(WORKERS.select(reader), key=lambda each: each.name)
+    ]

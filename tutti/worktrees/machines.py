@@ -1,0 +1,79 @@
+"""The seam between work and the machine that it is on.
+
+A folder on a worker is written `NAME:/path`. A job goes where its folder is, and so a session stays
+with the worker that holds its conversation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tutti.core.errors import Refusal
+from tutti.jobs.host import Follower
+from tutti.sessions.workspaces import Workspace
+from tutti.worktrees.model import Site
+
+LOCAL = "local"
+"""The name of the daemon's own machine."""
+
+
+class Interrupted(Exception):
+    """The work is no longer wanted, and its job has ended."""
+
+
+class Lost(Refusal):
+    """The machine that has the work was given up."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("worker_unavailable", message)
+
+
+@dataclass(frozen=True)
+class Wish:
+    agent: str = ""
+    ticket: str = ""
+    """The id of the Run, or of the round's turn, for whose duration it takes a slot."""
+    worker: str = ""
+    label: str = ""
+
+
+class Tree(Protocol):
+    """A `Worktree`, on any machine."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def folder(self) -> Path: ...
+    @property
+    def ready(self) -> bool: ...
+    @property
+    def made_at(self) -> int: ...
+    @property
+    def changed_by_setup(self) -> bool: ...
+    def create(self, commit: str, branch: str | None, copy: Sequence[str] = ()) -> None: ...
+    def checkout(self, commit: str) -> None: ...
+    def note_setup(self) -> None: ...
+    def save(self, message: str, ref: str) -> str: ...
+
+
+class Machines(Protocol):
+    """A unit is what stays on one machine: a Run, a solo task or a final check.
+
+    A call may wait for a silent machine, so effects that make one belong in the `job` lane.
+    """
+
+    def require_possible(self, workspace: Workspace, wish: Wish) -> None:
+        """Refuse a wish for a machine that could never be met."""
+
+    def place(self, site: Site, unit: str, wish: Wish, follower: Follower) -> None:
+        """Wait for a slot, on the machine that the unit already has if it has one."""
+
+    def worktree(self, site: Site, unit: str, name: str, follower: Follower) -> Tree | None:
+        """None for a unit on this machine."""
+
+    def vacate(self, key: str, follower: Follower) -> None:
+        """Have other machines remove what they hold of a site, and wait until they have."""
+
+    def discard(self, key: str, dry_run: bool = False) -> list[str]:
+        """The same, whenever they can. Returns their folders."""
