@@ -80,12 +80,14 @@ class Fleet:
         self.require_current(placement)
         self._calls[token := object()] = placement
         reply: Future[Any] | None = None
+        line = self._line
         try:
             while True:
                 if placement.state == "held" and placement.folder in self._given_up:
                     raise _lost(placement)
-                if not reply and (line := self._line):
-                    reply = line.call(placement.queue, method, arguments, id)
+                if not reply or line is not self._line:
+                    line = self._line
+                    reply = line.call(placement.queue, method, arguments, id) if line else None
                 if reply and (reply.done() or wait([reply], GLANCE_SECONDS).done):
                     if not _worth_repeating(reply):
                         return reply.result()

@@ -35,17 +35,18 @@ def sizes(folder: JobFolder) -> Sizes:
     journal = (
         {folder.journal.name: folder.journal.stat().st_size} if folder.journal.exists() else {}
     )
-    files = [each for each in folder.artifacts.glob("[!.]*") if not each.is_symlink()]
-    # The runner rewrites its log as it ends, to take secrets out.
-    if folder.outcome.exists() and folder.log.exists():
-        files += [folder.log] if folder.read_outcome().status != "interrupted" else []
-    return {str(each.relative_to(folder.path)): each.stat().st_size for each in files} | journal
+    files = [*folder.artifacts.glob("[!.]*"), *folder.path.glob(folder.log.name)]
+    plain = (each for each in files if not each.is_symlink())
+    return {str(each.relative_to(folder.path)): each.stat().st_size for each in plain} | journal
 
 
 def read(folder: JobFolder, copied: Sizes) -> Page:
     outcome = folder.read_outcome() if folder.outcome.exists() else None
-    pieces, room = [], PAGE_BYTES
-    for name, size in sizes(folder).items():
+    pieces, room, present = [], PAGE_BYTES, sizes(folder)
+    # Only a runner that comes to its end takes the secrets out of its log.
+    if not outcome or outcome.status == "interrupted":
+        present.pop(folder.log.name, None)
+    for name, size in present.items():
         offset = copied.get(name, 0)
         if (count := min(size - offset, room)) > 0:
             with (folder.path / name).open("rb") as file:

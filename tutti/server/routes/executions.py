@@ -8,6 +8,7 @@ from tutti.executions import commands, result, store, views
 from tutti.executions.model import ArchiveOperation, Destination, Publication
 from tutti.executions.publishing import find_hosting
 from tutti.executions.rules.publication import require_result
+from tutti.executions.waiting import Wait
 from tutti.maintenance.trial import Trial, open_trial
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
@@ -21,7 +22,12 @@ WIND_DOWN_SECONDS = 5
 
 @route("GET", "")
 def get_execution(app: Services, workspace: Workspace, issue_id: str) -> views.Snapshot:
-    return views.snapshot(app.execution(workspace, issue_id))
+    snapshot = views.snapshot(execution := app.execution(workspace, issue_id))
+    if why := app.machines.why(execution.issue.key):
+        since = execution.issue.updated_at_unix_ms
+        wait = Wait(on="tutti", what=why, since_unix_ms=since, command="tutti worker list")
+        snapshot.waiting_for.insert(0, wait)
+    return snapshot
 
 
 @route("GET", "/result")

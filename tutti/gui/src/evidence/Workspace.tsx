@@ -7,6 +7,7 @@ import { Filters, ProjectFilter } from "./Filters";
 import { useRecords } from "./queries";
 import { RecordList } from "./RecordList";
 import { useView } from "./state";
+import { Workers } from "./Workers";
 
 export const HistoryPage = () => <Workspace title="History" liveOnly={false} />;
 export const FleetPage = () => <Workspace title="Fleet" liveOnly />;
@@ -19,6 +20,7 @@ function Workspace({ title, liveOnly }: { title: string; liveOnly: boolean }) {
     <Page title={title} layout="full" actions={<ProjectFilter />}>
       <div className="evidence" data-selected={!!id}>
         <div className="evidence-list">
+          {liveOnly && <Workers />}
           <Filters counts={records.data?.pages[0]?.counts} liveOnly={liveOnly} />
           <RecordList records={records} liveOnly={liveOnly} />
         </div>

@@ -91,6 +91,7 @@ function Warnings({ task }: { task: Task }) {
       ["danger", task.error],
       ["danger", closeError],
       ["warning", task.note],
+      ["warning", task.waiting],
       ["neutral", discarded],
     ] as const
   ).map(

@@ -1,0 +1,218 @@
+"""Starting a cluster is dear, so these stories share one, and leave it as they found it."""
+
+import hashlib
+import json
+import ssl
+import sys
+from contextlib import closing
+
+import pytest
+import trustme
+import yaml
+
+from tests.harness import task, wait_for_file
+from tests.solo.driver import TASKS, report, submit
+from tests.waiting import until
+from tests.workers.cluster import Cluster, Worker, behind_tls
+from tutti.core.config import Temporal
+from tutti.workers.connecting import connect
+
+PROJECT = {
+    "setup": ["sh -c 'echo $MACHINE > built'"],
+    "checks": ["sh -c 'echo checked on $MACHINE; test -s built && test ! -e .env'"],
+    "copy": [".env"],
+}
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster") / "t", checkInSeconds=2) as cluster:
+        tutti = cluster.tutti
+        tutti.commit({".tutti.yaml": yaml.safe_dump(PROJECT), ".gitignore": "built\n*.env\n"})
+        (tutti.repo / ".env").write_text("the daemon's secret")
+        cluster.alpha = Worker(cluster, "alpha", "--slots", "1").start()
+        options = ("--slots", "1", "--label", "gpu")
+        cluster.beta = Worker(cluster, "beta", *options, agents=("one", "rare")).start()
+        tutti.start()
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared):
+    for worker in (shared.alpha, shared.beta):
+        (worker if worker.process.poll() is None else worker.start()).until_ready()
+    yield shared
+    print(log := shared.tutti.state.log.read_text())
+    print(shared.alpha.output.read_text(), shared.beta.output.read_text())
+    assert "Internal error" not in log
+
+
+def test_a_diamond_plan_runs_across_both_workers_and_ends_in_one_checked_branch(cluster):
+    tutti = cluster.tutti
+
+    def meet(me, other):
+        return f'touch "$SCRIPT/{me}"; {wait_for_file(other)}; echo $MACHINE > {me}.txt'
+
+    execution = tutti.run(
+        task("top"),
+        task("left", meet("left", "right"), after=["top"]),
+        task("right", meet("right", "left"), after=["top"]),
+        task("bottom", "cat top.txt left.txt right.txt > bottom.txt", after=["left", "right"]),
+    )
+    checks = execution.reaches("completed")["execution"]["headChecks"]
+
+    assert sorted(execution.files()["bottom.txt"].split()) == ["alpha", "beta", "top"]
+    turns = [each for each in tutti.turns() if each["task"]]
+    assert {each["agent"] for each in turns} == {"alpha", "beta"}
+    assert sorted(each["task"] for each in turns) == ["bottom", "left", "right", "top"]
+    assert [each["status"] for each in checks] == ["pass"]
+    outputs = [each.read_text() for each in tutti.state.jobs.glob("command-*/artifacts/output.log")]
+    assert set(filter(None, outputs)) == {"checked on alpha\n", "checked on beta\n"}
+    assert not list(tutti.state.worktrees.glob("*"))
+    assert cluster.refs_on_remote() == ["refs/heads/trunk"]
+
+    tutti.idle(execution.source)
+    tutti.ok("POST", "/v1/gc", {"dryRun": False})
+    for worker in (cluster.alpha, cluster.beta):
+        until(lambda own=worker.own: not [*own.glob("worktrees/*"), *own.glob("jobs/*")])
+
+
+def test_a_solo_task_outlives_each_kill_and_takes_a_follow_up_and_a_close(cluster):
+    tutti, beta = cluster.tutti, cluster.beta
+    script = f"echo $MACHINE >> work.txt; {wait_for_file('killed')}; {report()}; seq 400000"
+    solo = submit(tutti, script, agent="rare", label="gpu")
+    session = solo.get()["session_id"]
+    until(lambda: tutti.turns(session=session))
+
+    tutti.kill()
+    tutti.start()
+    beta.kill()
+    assert "beta is unreachable" in until(lambda: solo.get()["waiting"])
+    until(lambda: cluster.listed()["beta"]["state"] == "unreachable")
+    assert solo.get()["state"] == "active"
+    records = tutti.get("/v1/evidence/records?liveOnly=true")["records"]
+    (record,) = [each for each in records if each["ref"]["id"] == solo.id]
+    assert (record["status"], "unreachable" in record["verdict"]["reason"]) == ("waiting", True)
+    beta.start().until_ready()
+    cluster.temporal.kill()
+    tutti.write("killed")
+    cluster.temporal.start()
+
+    done = solo.until(review_state="ready_for_review")
+    assert done["worktree"].startswith(f"beta:{beta.own}/")
+    assert [each["status"] for each in done["verified_checks"]] == ["pass"]
+    assert (solo.file("work.txt"), len(tutti.turns(session=session))) == ("beta", 1)
+    # What the agent printed is more than Temporal takes in one payload.
+    artifacts = [each["artifact"] for each in tutti.messages(session) if each["artifact"]]
+    assert max(each["size"] for each in artifacts) > 2 * 1024**2
+    for each in artifacts:
+        data = (tutti.state.jobs / each["jobId"] / "artifacts" / each["name"]).read_bytes()
+        assert hashlib.sha256(data).hexdigest() == each["sha256"]
+
+    # A question is answered, and a cancel arrives, as they do on the daemon's machine.
+    solo.post("say", request_id="ask", message="ask May I?")
+    (item,) = until(lambda: [i for i in tutti.get("/v1/inbox")["items"] if i["question"]])
+    tutti.write("reminded", f'touch "$SCRIPT/at-work"; {wait_for_file("never")}')
+    answered = tutti.cli("inbox", "answer", item["question"]["questionId"], "allow")
+    assert answered.returncode == 0, answered.stderr
+    until((tutti.script / "at-work").exists)
+    solo.post("cancel")
+    solo.until(state="open", outcome="cancelled")
+    assert solo.file("permission") == "allowed"
+    assert {each["agent"] for each in tutti.turns(session=session)} == {"beta"}
+
+    beta.process.terminate()
+    assert beta.process.wait() == 0
+    assert solo.post("close").body["review_state"] == "close_pending"
+    beta.start()
+    solo.until(state="closed")
+    assert not list(beta.own.glob(f"worktrees/{solo.id[:8]}*"))
+    assert cluster.refs_on_remote() == ["refs/heads/trunk"]
+
+
+def test_a_silent_worker_is_given_up_in_time_and_its_late_result_is_only_kept(cluster):
+    tutti, alpha = cluster.tutti, cluster.alpha
+    solo = submit(tutti, f"echo late > late.txt; {wait_for_file('never')}", worker="alpha")
+    until(lambda: list(alpha.own.glob("worktrees/*/task/late.txt")))
+    queued = submit(tutti, "true", worker="alpha")
+    queued.until(waiting="It waits for a free slot on alpha.")
+    queued.post("cancel")
+    queued.until(state="open", outcome="cancelled")
+
+    alpha.kill()
+    cluster.configure(checkInSeconds=2, lostAfterSeconds=2)
+    assert cluster.listed()["alpha"]["busySlots"] == 1
+    lost = solo.until(state="lost")
+    cluster.configure(checkInSeconds=2)
+    (turn,) = tutti.idle(lost["session_id"])
+    assert (turn["outcome"], cluster.listed()["alpha"]["busySlots"]) == ("interrupted", 0)
+
+    alpha.start()
+    ref = f"refs/tutti/{solo.id}/late/task"
+    assert ref in lost["note"]
+    until(lambda: not list(alpha.own.glob(f"worktrees/{solo.id[:8]}*")))
+    assert tutti.git("show", f"{ref}:late.txt") == "late"
+    assert (solo.get(), tutti.git("branch", "--list", lost["branch"])) == (lost, "")
+    assert len(tutti.turns(session=lost["session_id"])) == 1
+
+
+def test_another_version_is_refused_before_any_job_and_other_lacks_are_named(cluster):
+    tutti = cluster.tutti
+    older = "import tutti.workers.protocol as p; p.VERSION -= 1; import tutti.cli as c; c.main()"
+    old = Worker(cluster, "old", command=[sys.executable, "-P", "-c", older]).start()
+    assert old.process.wait() == 2
+    assert "Upgrade Tutti on worker old" in old.output.read_text()
+
+    def refused(**fields):
+        body = {"workspace_id": tutti.workspace_id, "request_id": "1", "prompt": "Hello"}
+        reply = tutti.http("POST", TASKS, body | {"agent": "one"} | fields)
+        return reply.refusal[1], reply.message
+
+    assert refused(worker="old")[0] == "PROTOCOL_MISMATCH"
+    assert not list(old.own.glob("jobs/*"))
+    assert "No worker has the label 'tpu'" in refused(label="tpu")[1]
+    assert "'rare' is not installed on alpha" in refused(worker="alpha", agent="rare")[1]
+
+    listed = tutti.cli("worker", "list").stdout
+    assert all(words in listed for words in ("alpha", "one, rare", "gpu", "0/1", "refused"))
+    findings = json.loads(tutti.cli("doctor", "--json").stdout)["findings"]
+    (problem,) = [each for each in findings if each["status"] == "problem"]
+    assert "PROTOCOL_MISMATCH" in problem["detail"]
+    assert tutti.cli("worker", "forget", "old").returncode == 0
+    assert list(cluster.listed()) == ["alpha", "beta"]
+
+
+def test_a_commit_other_than_the_reported_one_is_not_used(cluster):
+    hook = cluster.remote / "hooks/post-receive"
+    hook.write_text(
+        '#!/bin/sh\nread _ _ ref\ncase $ref in *-out) git update-ref "$ref" trunk; esac\n'
+    )
+    hook.chmod(0o755)
+    solo = submit(cluster.tutti, f"echo work > swapped.txt; {report()}")
+    failed = solo.until(state="open", outcome="failed")
+    hook.unlink()
+    assert ("Neither was used" in failed["error"], failed["head_oid"]) == (True, None)
+
+    solo.post("close")
+    solo.until(state="closed")
+    assert solo.file("swapped.txt") == "work"
+
+
+def test_temporal_is_reached_over_mutual_tls(cluster, tmp_path):
+    authority, files = trustme.CA(), {"ca_file": tmp_path / "ca", "cert_file": tmp_path / "cert"}
+    authority.cert_pem.write_to_path(files["ca_file"])
+    authority.issue_cert("client").private_key_and_cert_chain_pem.write_to_path(files["cert_file"])
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=files["ca_file"])
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.set_alpn_protocols(["h2"])
+    authority.issue_cert("temporal.test").configure_cert(context)
+
+    def trouble(address, **paths):
+        names = {key: str(path) for key, path in paths.items()}
+        settings = Temporal(address=address, server_name="temporal.test", **names)
+        with closing(connect(settings)) as line:
+            return line.trouble()
+
+    with behind_tls(cluster.temporal.port, context) as address:
+        assert trouble(address, **files, key_file=files["cert_file"]) == ""
+        assert "cannot be used" in trouble(address, ca_file=files["ca_file"])
