@@ -16,6 +16,7 @@ from urllib.parse import quote
 import psutil
 import yaml
 
+from tests.forks import ForkedDaemon, is_marked
 from tests.waiting import until
 from tutti.core.agent_commands import COMMANDS
 from tutti.core.listener import read_listener
@@ -82,7 +83,7 @@ class Tutti:
             "SCRIPT": str(self.script),
         }
         self.daemon = None
-        self.serve_command = [*CLI, "serve"]
+        self.daemon_module = "tutti"
         self.configure()
         self.git("init", "--quiet", "--initial-branch=trunk")
         self.commit({"README.md": "Hello\n"})
@@ -116,11 +117,19 @@ class Tutti:
 
     # Processes
 
-    def start(self):
+    @property
+    def _marker(self):
+        return self.state.root.with_suffix(".forked")
+
+    def start(self, forked=True):
         self.state.listener.unlink(missing_ok=True)
-        self.daemon = subprocess.Popen(
-            self.serve_command, env=self.env, cwd=self.folder, stdout=subprocess.DEVNULL
-        )
+        if forked:
+            self.daemon = ForkedDaemon(self.daemon_module, self.env, self.folder, self._marker)
+        else:
+            quiet = subprocess.DEVNULL
+            self.daemon = subprocess.Popen(
+                [*CLI, "serve"], env=self.env, cwd=self.folder, stdout=quiet
+            )
         until(lambda: read_listener(self.state) or self.daemon.poll() is not None)
         self.workspace_id = self.ok("POST", "/v1/workspaces", {"path": str(self.repo)})[
             "workspace"
@@ -132,11 +141,12 @@ class Tutti:
         self.daemon.wait()
 
     def processes(self):
-        """Everything alive that has this state folder in its environment."""
+        """Everything alive that belongs to this state folder."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 ours = process.environ().get("TUTTI_STATE_DIR") == str(self.state.root)
+                ours = ours or is_marked(process, self._marker)
                 if ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found

@@ -3,6 +3,7 @@
 - A user's message, and the content of a task, are shell scripts if they start with `$ `.
   The agent says what the script prints, and fails its turn if the script fails.
 - A message or content `ask TITLE` asks for permission, and writes the answer to `permission`.
+- A message `stream N` says N lines a second, until it is canceled.
 - Feedback is answered by revising with the file `revised.md`.
 - A wake is ignored if the file `silent` exists. If `rework-<task>` exists for its task, the task
   is reworked as `<task>-2` with that content. Otherwise it takes the first command on offer.
@@ -11,10 +12,12 @@
 - Every turn appends a line to `turns.jsonl`, and reports the usage in the file `tokens`.
 """
 
+import itertools
 import json
 import os
 import re
 import shlex
+import time
 from pathlib import Path
 
 from tutti.demo.agent import commands
@@ -66,8 +69,18 @@ def obey(turn, text):
         turn.say(run(turn, text[2:]))
     elif text.startswith("ask "):
         Path("permission").write_text("allowed" if turn.may(text[4:]) else "denied")
+    elif text.startswith("stream "):
+        stream(turn, int(text[7:]))
     else:
         turn.say(f"Heard: {text}")
+
+
+def stream(turn, lines_a_second):
+    began = time.monotonic()
+    for tick in itertools.count(1):
+        for _ in range(lines_a_second // 20):
+            turn.say(f"A line of about the usual length, from tick {tick}\n")
+        time.sleep(max(0, began + tick / 20 - time.monotonic()))
 
 
 def coordinate(turn, offered):

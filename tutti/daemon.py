@@ -253,4 +253,4 @@ def _keep_a_log(state: StateDir, token: str) -> None:
         state.log, maxBytes=LOG_BYTES, backupCount=LOG_FILES, encoding="utf-8"
     )
     handler.setFormatter(RedactingFormatter([token, *secrets_in(os.environ)]))
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)

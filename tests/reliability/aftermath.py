@@ -38,18 +38,16 @@ def job_processes(tutti, job=None):
     found = []
     for process in tutti.processes():
         with suppress(psutil.Error):
-            owner = process.environ().get("TUTTI_JOB_ID") or _job_of_runner(process)
+            owner = process.environ().get("TUTTI_JOB_ID") or job_of_runner(process)
             if owner and job in (None, owner):
                 found.append(process)
     return found
 
 
-def _job_of_runner(process):
+def job_of_runner(process):
     """A runner is a fork of the spawner, and differs from it by its log."""
-    if "tutti.jobs.spawner" in process.cmdline():
-        paths = [Path(file.path) for file in process.open_files()]
-        return next((path.parent.name for path in paths if path.name == "runner.log"), None)
-    return None
+    paths = [Path(file.path) for file in process.open_files()]
+    return next((path.parent.name for path in paths if path.name == "runner.log"), None)
 
 
 def is_alive(pid):

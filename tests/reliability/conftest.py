@@ -1,4 +1,3 @@
-import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +16,7 @@ from tests.waiting import until  # noqa: E402
 @pytest.fixture
 def stopped(stopped):
     """Here the daemon can be steered, and checks the invariants at every commit."""
-    stopped.serve_command = [sys.executable, "-m", "tests.reliability.steered_daemon"]
+    stopped.daemon_module = "tests.reliability.steered_daemon"
     yield stopped
     assert not (noted := stopped.script / "violations").exists(), noted.read_text()
 

@@ -5,7 +5,6 @@ point that has been used. SHARE, from 0 to 1, is the part of all points that SEE
 it dies at the ones whose label matches the pattern ONLY.
 """
 
-import gc
 import importlib
 import os
 import random
@@ -16,14 +15,12 @@ import threading
 import traceback
 from pathlib import Path
 
+from tests.forks import fork_the_first_spawner
 from tests.reliability import points
 from tests.reliability.aftermath import check_every_commit
+from tests.warming import warm_up
 from tutti import daemon
-from tutti.core.change import Effect
-from tutti.core.model import Model
 from tutti.core.paths import StateDir
-from tutti.server.app import application
-from tutti.storage import outbox
 
 
 def live(deaths, share, seed, only):
@@ -37,28 +34,17 @@ def live(deaths, share, seed, only):
                     print(label, file=file)
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    fork_the_first_spawner()
     points.install(reach)
     check_every_commit()
     daemon.serve(StateDir())
 
 
-def warm_up():
-    """Fill the caches that each life would otherwise fill for itself."""
-    models = [Model]
-    for model in models:
-        models += model.__subclasses__()
-        model.model_rebuild()
-    for kind in Effect.kinds:
-        outbox._codec(kind)
-    for forge in "github", "gitlab":
-        importlib.import_module(f"tutti.forges.{forge}")
-    application(None, None, None)
-    gc.freeze()
-
-
 def main(deaths, share, seed, only):
     # Each life is a fork, which spares it a second of imports. It inherits nothing else.
-    warm_up()
+    for forge in "github", "gitlab":
+        importlib.import_module(f"tutti.forges.{forge}")
+    warm_up("acp")
     while pid := os.fork():
         if (code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) != -signal.SIGKILL:
             sys.exit(code)

@@ -17,12 +17,7 @@ from tests.reliability import aftermath
 
 KILLS = 14
 TASKS = ("a", "b", "c", "d")
-VICTIMS = {
-    "daemon": lambda command: "tests.reliability.lives" in command,
-    "runner": lambda command: "tutti.jobs.spawner" in command,
-    "agent": lambda command: "scripted_agent.py" in command,
-    "everything": lambda command: True,
-}
+WEIGHTS = {"daemon": 3, "spawner": 1, "runner": 3, "agent": 3, "everything": 1}
 
 
 def play(tutti, seed):
@@ -71,14 +66,25 @@ def _ending(execution: Execution):
 
 def _kill(tutti, chance):
     """Returns the kind of victim, if one was there."""
-    (kind,) = chance.choices(list(VICTIMS), weights=(3, 3, 3, 1))
+    (kind,) = chance.choices(list(WEIGHTS), WEIGHTS.values())
     fitting = []
     for process in tutti.processes():
         with suppress(psutil.Error):
-            if process.pid != tutti.daemon.pid and VICTIMS[kind](" ".join(process.cmdline())):
+            if process.pid != tutti.daemon.pid and kind in ("everything", _kind(tutti, process)):
                 fitting.append(process)
     chance.shuffle(fitting)
     for process in fitting if kind == "everything" else fitting[:1]:
         with suppress(psutil.Error):
             process.kill()
     return [kind] if fitting else []
+
+
+def _kind(tutti, process):
+    command = " ".join(process.cmdline())
+    if "scripted_agent.py" in command:
+        return "agent"
+    if "tests.reliability.lives" not in command and "tutti.jobs.spawner" not in command:
+        return None
+    if process.ppid() == tutti.daemon.pid:
+        return "daemon"
+    return "runner" if aftermath.job_of_runner(process) else "spawner"

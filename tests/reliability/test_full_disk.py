@@ -69,6 +69,7 @@ def disk(request, tmp_path):
         tutti = request.getfixturevalue("stopped")
         tutti.configure(timers={"leaseSeconds": 3})
         yield tutti.start(), request.param
+        tutti.close()
 
 
 def test_agents_and_their_transcripts_outlast_a_full_disk(disk):

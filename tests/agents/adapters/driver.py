@@ -1,7 +1,6 @@
 """Drives an adapter as the daemon does: each turn in a new process with its own environment."""
 
 import json
-import multiprocessing
 import os
 import shlex
 import socket
@@ -9,19 +8,13 @@ import sys
 import threading
 import uuid
 from contextlib import suppress
-from typing import get_args
 
 import psutil
 
 from tests.agents.adapters import job
+from tests.forks import FORKS
 from tests.waiting import until
 from tutti.agents.interface import AgentOptions, Settings, TurnEnd, TurnRequest
-from tutti.agents.providers import adapter_module
-from tutti.core.config import Provider
-
-# As in the daemon, a turn is a fork of a process that has imported the SDKs.
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["pytest", *map(adapter_module, get_args(Provider))])
 
 
 class Turn:

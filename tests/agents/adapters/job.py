@@ -7,8 +7,8 @@ come in the same way.
 import asyncio
 import importlib
 import json
-import os
 
+from tests.forks import become
 from tutti.agents.interface import TurnRequest
 from tutti.agents.providers import adapter_module
 
@@ -54,8 +54,7 @@ class Host:
 def main(call, request, env, channel, orders):
     for each in (channel, orders):
         each.set_inheritable(False)
-    os.environ.clear()
-    os.environ.update(env)
+    become(env)
     asyncio.run(_call(call, TurnRequest.model_validate_json(request), Host(channel), orders))
 
 
