@@ -1,5 +1,9 @@
+import signal
+
 import pytest
 
+# A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("tests.harness")
 
 from tests.harness import Tutti  # noqa: E402

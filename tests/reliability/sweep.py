@@ -23,7 +23,9 @@ def stage(folder):
         yield tutti
     finally:
         tutti.close()
-    assert "Traceback" not in tutti.state.log.read_text(), tutti.state.log.read_text()
+    # A runner that is killed before it starts is the one error that kills may cause.
+    log = tutti.state.log.read_text()
+    assert log.count("Traceback") == log.count(".RunnerFailed: "), log
 
 
 def plan_story(tutti, *mortality):
