@@ -119,17 +119,17 @@ class Index:
     def _refresh(self, tx: Transaction, touched: Touched) -> None:
         while touched:
             ref = next(iter(touched))
-            if parent := self._store(tx, ref, touched.pop(ref)):
-                touched.setdefault(parent, [])
+            for relative in self._store(tx, ref, touched.pop(ref)):
+                touched.setdefault(relative, [])
 
-    def _store(self, tx: Transaction, ref: Ref, notes: list[State | Produced]) -> Ref | None:
-        """Returns its parent, if that may have changed with it."""
+    def _store(self, tx: Transaction, ref: Ref, notes: list[State | Produced]) -> list[Ref]:
+        """If it changed, returns its parent and live children, which may have changed with it."""
         before, (entry, own_sessions) = find(tx, ref.key), self._entry(tx, ref)
         if shown := entry or (before and before.entry):
             tx.events.append(Event(TOPIC, shown.project, ref.model_dump()))
         if not entry:
             tx.execute("delete from evidence_records where ref = ?", ref.key)
-            return None
+            return []
         (position,) = tx.column(
             "insert into evidence_records (ref, body, updated_at) values (?1, ?2, ?3) "
             "on conflict do update set body = ?2, updated_at = ?3 returning position",
@@ -140,13 +140,17 @@ class Index:
         for id in own_sessions:
             sql = "insert or ignore into evidence_sessions (session_id, owner) values (?, ?)"
             tx.execute(sql, id, position)
+        changed = not before or before.entry != entry
         for note in (*notes, State("status", "", "Status", entry.status, entry.known.reason or "")):
             if isinstance(note, State):
-                _signal(tx, position, note)
+                changed |= _signal(tx, position, note)
             else:
                 _keep(tx, position, note.branch_id or ref.key, note.artifact)
-        changed = not before or before.entry != entry
-        return Ref.from_key(entry.parent) if entry.parent and changed else None
+        if not changed:
+            return []
+        # The plus has SQLite read the few live records rather than all the children.
+        children = tx.column("select ref from evidence_records where live and +parent = ?", ref.key)
+        return [Ref.from_key(key) for key in (entry.parent, *children) if key]
 
     def _entry(self, reader: Reader, ref: Ref) -> tuple[Entry | None, list[str]]:
         source = self.sources[ref.kind]
@@ -183,7 +187,8 @@ def _yield_to_owner(reader: Reader, session: Ref, entry: Entry) -> None:
         entry.listed, (entry.parent, entry.source) = False, owners[0]
 
 
-def _signal(tx: Transaction, position: int, note: State) -> None:
+def _signal(tx: Transaction, position: int, note: State) -> bool:
+    """Whether it was news."""
     previous = tx.value(
         "select state from evidence_signals where record = ? and kind = ? and subject = ? "
         "order by seq desc limit 1",
@@ -199,6 +204,7 @@ def _signal(tx: Transaction, position: int, note: State) -> None:
             *(position, tx.now, note.kind, note.subject, note.title[:TITLE_LENGTH]),
             *(previous, note.state, note.detail[:REASON_LENGTH], note.operation_id),
         )
+    return bool(previous != note.state)
 
 
 def _keep(tx: Transaction, position: int, holder: str, artifact: StoredArtifact) -> None:

@@ -104,7 +104,7 @@ class Source(ABC, Generic[Document]):
     def observe(self, written: Model) -> Iterable[Observation]:
         """Sees each document that is written to any table.
 
-        Without it, a record still follows its own document, and the status of its children and
-        its own sessions.
+        Without it, a record still follows its own document, and changes of its parent, its
+        children and its own sessions.
         """
         return ()

@@ -15,7 +15,7 @@ from tutti.evidence.sources.common import (
 )
 from tutti.evidence.status import Health, StatusInput
 from tutti.executions.commands import ReworkTask
-from tutti.executions.model import Checkpoint, Issue, Run, execution_id
+from tutti.executions.model import Checkpoint, Issue, Run, Task, execution_id
 from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS, TASKS, task_key
 from tutti.executions.waiting import turn_waits
 from tutti.sessions.store import TURNS, open_turns
@@ -99,6 +99,8 @@ class RunSource(Source[Run]):
         match written:
             case Checkpoint(checking="running", subject_run_id=str(run_id)):
                 yield run_id, _reached("check", "running")
+            case Task(latest_run_id=latest, rejected_run_id=rejected):
+                yield from ((id, None) for id in (latest, rejected) if id)
             case Run(run_id=run_id):
                 for id, lane in _stages(written).items():
                     if lane != "queued":
