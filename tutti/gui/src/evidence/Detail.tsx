@@ -72,6 +72,8 @@ export function Detail({ selection }: { selection: Ref }) {
       <Header detail={detail.data} failing={!!(page.error || detail.error)} />
       <div className="toolbar">
         <Tabs
+          // The counts widen the tabs, which can push the chosen one out of view.
+          key={counts ? "counted" : "loading"}
           label="Panes"
           tabs={tabs}
           value={pane}
@@ -137,39 +139,22 @@ function Header({ detail, failing }: { detail?: Schemas["RecordDetail"]; failing
   );
 }
 
+const OWN_PAGES = {
+  session: { to: "/conversations/$id", label: "Conversation", icon: MessageSquare },
+  execution: { to: "/issues/$id", label: "Board", icon: SquareKanban },
+  task: { to: "/tasks/$id", label: "Review", icon: ClipboardCheck },
+  run: undefined,
+  attempt: { to: "/autopilot/$id", label: "Attempt", icon: GitPullRequestDraft },
+} as const;
+
 /** The way to where one works with it. */
 function OwnPage({ record: { ref, source } }: { record: Schemas["EvidenceRecord"] }) {
-  const link = { className: "button ghost", params: { id: ref.id } };
-  if (ref.kind === "session" && source === "agent") {
-    return (
-      <Link to="/conversations/$id" aria-label="Conversation" {...link}>
-        <MessageSquare />
-        <span className="wide-only">Conversation</span>
-      </Link>
-    );
-  }
-  if (ref.kind === "attempt") {
-    return (
-      <Link to="/autopilot/$id" aria-label="Attempt" {...link}>
-        <GitPullRequestDraft />
-        <span className="wide-only">Attempt</span>
-      </Link>
-    );
-  }
-  if (ref.kind === "task") {
-    return (
-      <Link to="/tasks/$id" aria-label="Review" {...link}>
-        <ClipboardCheck />
-        <span className="wide-only">Review</span>
-      </Link>
-    );
-  }
+  const page = OWN_PAGES[ref.kind];
+  if (!page || (ref.kind === "session" && source !== "agent")) return null;
   return (
-    ref.kind === "execution" && (
-      <Link to="/issues/$id" aria-label="Board" {...link}>
-        <SquareKanban />
-        <span className="wide-only">Board</span>
-      </Link>
-    )
+    <Link className="button ghost" to={page.to} params={{ id: ref.id }} aria-label={page.label}>
+      <page.icon />
+      <span className="wide-only">{page.label}</span>
+    </Link>
   );
 }

@@ -127,7 +127,6 @@ function Items({ pane, page, detail }: { pane: PagedPane; page: EvidencePage; de
       {items.length ? (
         <VirtualList
           label={`${NOUNS[pane]}s`}
-          className="transcript"
           items={items}
           keyOf={keyOf}
           rowHeight={36}
