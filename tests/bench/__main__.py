@@ -1,0 +1,28 @@
+"""Measure Tutti beside its baselines. Without NAMES, run every benchmark."""
+
+import pkgutil
+
+import click
+
+BENCHMARKS = {
+    "commands": "commands:durable_commands",
+    "first-call": "starts:first_model_call",
+    "agent-command": "starts:agent_command",
+    "plan": "plans:forty_tasks",
+    "cancel": "streams:cancel_under_load",
+    "history": "history:a_year_of_history",
+    "big-plan": "plans:a_thousand_tasks",
+    "memory": "streams:memory",
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(names):
+    click.echo("| Work | Tutti | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        for row in pkgutil.resolve_name(f"tests.bench.{BENCHMARKS[name]}")():
+            click.echo(f"| {' | '.join(row.cells())} |")
+
+
+main(prog_name="tools/bench")

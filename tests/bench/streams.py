@@ -1,0 +1,80 @@
+"""The daemon under agents that print a lot, and when it is idle."""
+
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import psutil
+
+from tests.bench.measuring import Row, megabytes, milliseconds, stage
+from tests.waiting import until
+
+CANCELS, BATCH = 200, 10
+
+
+def cancel_under_load():
+    with stage() as tutti:
+        idle = _p99_of_cancel(tutti.start(forked=False))
+        loads = {"8 agents print 5,000 lines a second": (8, 5000), "64 agents stream": (64, 20)}
+        for name, (agents, lines) in loads.items():
+            with _printing(tutti, agents, lines):
+                busy = _p99_of_cancel(tutti)
+            yield Row(f"p99 of a cancel while {name}", busy, "ms", "Idle", idle, at_most=3)
+
+
+@contextmanager
+def _printing(tutti, agents, lines):
+    sessions = [tutti.open_session(f"stream {lines}", None) for _ in range(agents)]
+    for session in sessions:
+        until(lambda session=session: tutti.turns(session=session))
+    yield
+    for session in sessions:
+        _cancel(tutti, session)
+    for session in sessions:
+        assert tutti.idle(session)[0]["outcome"] == "canceled"
+
+
+def _p99_of_cancel(tutti):
+    """From the request to its reply, by when the cancel is durable, for a running turn."""
+    times = []
+    for _ in range(CANCELS // BATCH):
+        for session, _ in [tutti.held_turn() for _ in range(BATCH)]:
+            times.append(_cancel(tutti, session))
+            tutti.idle(session)
+    return statistics.quantiles(times, n=100)[98]
+
+
+def _cancel(tutti, session):
+    turn = tutti.get(f"agent-sessions/{session}")["session"]["activeTurnId"]
+    return milliseconds(lambda: tutti.ok("POST", f"agent-sessions/{session}/turns/{turn}/cancel"))
+
+
+def memory():
+    with stage() as tutti:
+        daemon = psutil.Process(tutti.start(forked=False).daemon.pid)
+
+        def turn(_):
+            session = tutti.open_session("$ seq 35200", None)
+            assert tutti.idle(session)[0]["outcome"] == "completed"
+
+        def after(turns):
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(turn, range(turns)))
+            return megabytes(daemon.pid)
+
+        first, last = after(10), after(990)
+        name = "Memory after 1,000 turns and 200 MB of output"
+        yield Row(name, last, "MB", "After 10 turns", first, at_most=1.3)
+
+        used = sum(daemon.cpu_times()[:2])
+        time.sleep(30)
+        yield Row(
+            "The idle daemon's processor use", (sum(daemon.cpu_times()[:2]) - used) / 0.3, "%"
+        )
+        tutti.held_turn()
+        runner = psutil.Process(tutti.turns()[-1]["pid"]).parent()
+        yield Row("The spawner's memory, with the ACP SDK", megabytes(runner.ppid()), "MB")
+        yield Row("A runner's own memory, without its agent", megabytes(runner.pid, "uss"), "MB")
+    with stage() as tutti:
+        yield Row("A new daemon's memory", megabytes(tutti.start(forked=False).daemon.pid), "MB")
