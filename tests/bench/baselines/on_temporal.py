@@ -1,6 +1,7 @@
 """Temporal's dev server on a database file, and a worker whose workflows take updates."""
 
 import asyncio
+import os
 import shutil
 import sys
 
@@ -22,6 +23,7 @@ class Session:
 
 
 async def main():
+    os.environ["TEMPORAL_VERSION_CHECK_DISABLED"] = "1"
     server = await WorkflowEnvironment.start_local(
         dev_server_existing_path=shutil.which("temporal"),
         dev_server_database_filename=f"{sys.argv[1]}/db",
