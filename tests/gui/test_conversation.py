@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.gui.browser import assert_accessible, button, region
@@ -13,7 +15,8 @@ HOSTILE = """\
 def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     tutti.write("hostile.md", HOSTILE)
     session = tutti.open_session('$ cat "$SCRIPT/hostile.md"', mode=None, title="<h1>Title</h1>")
-    page = visitor.open(tutti, f"/conversations/{session[:8]}")
+    opened = tutti.cli("open", session[:8], "--no-browser", "--json")
+    page = visitor.visit(json.loads(opened.stdout)["url"])
     transcript, message = region(page, "Transcript"), page.get_by_label("Message")
 
     expect(transcript.locator("strong")).to_have_text("Bold")
