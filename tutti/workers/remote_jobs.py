@@ -98,9 +98,9 @@ class _Mirror:
             )
             pages.write(self.folder, pages.Page.model_validate(page))
             self._pass_on(placement)
-        except Lost as lost:
-            canceled = self.folder.cancel.exists()
-            self.folder.write_outcome(Outcome("canceled" if canceled else "interrupted", str(lost)))
+        except Lost:
+            lost = Outcome("interrupted", "The job's worker was given up before the job ended.")
+            self.folder.write_outcome(Outcome("canceled") if self.folder.cancel.exists() else lost)
 
     def _pass_on(self, placement: Placement) -> None:
         if self.folder.outcome.exists():

@@ -1,5 +1,6 @@
 import { api } from "~/api/client";
 import { Badge } from "~/ui/Badge";
+import { Prose } from "~/ui/Prose";
 import { Ago } from "~/ui/Time";
 
 const CHECK_IN_MS = 5000;
@@ -15,7 +16,7 @@ export function Workers() {
   if (!data?.configured) return null;
   return (
     <section className="evidence-workers" aria-label="Workers">
-      {data.problem && <p>{data.problem}</p>}
+      {data.problem && <Prose>{data.problem}</Prose>}
       {data.workers.length === 0 && <p>No worker has checked in.</p>}
       <ul>
         {data.workers.map((worker) => (
@@ -26,13 +27,13 @@ export function Workers() {
               {worker.busySlots} of {worker.slots} slots · {worker.agents.join(", ") || "no agent"}{" "}
               · last contact <Ago unixMs={worker.lastContactUnixMs} />
             </p>
-            {worker.state === "refused" && <p>{worker.problem}</p>}
+            {worker.state === "refused" && <Prose>{worker.problem}</Prose>}
           </li>
         ))}
         {data.waiting.map(({ id, reason }) => (
           <li key={id + reason}>
             <p>
-              <code>{id}</code> {reason}
+              <code>{id}</code> <Prose>{reason}</Prose>
             </p>
           </li>
         ))}
