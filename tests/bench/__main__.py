@@ -13,6 +13,7 @@ BENCHMARKS = {
     "history": "history:a_year_of_history",
     "big-plan": "plans:a_thousand_tasks",
     "memory": "streams:memory",
+    "workers": "workers:sleeping_tasks",
 }
 
 
