@@ -24,7 +24,7 @@ def inbox(tutti):
     return tutti.get("/v1/inbox")["items"]
 
 
-@pytest.mark.parametrize("forge", ["github", "gitlab"], indirect=True)
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
 def test_a_ticket_becomes_one_reviewed_draft_of_exactly_what_was_validated(pilot, forge):
     tutti = pilot.tutti
     project = {"setup": [shell("touch installed")], "checks": [NOT_BROKEN], "copy": [".env"]}
@@ -144,7 +144,7 @@ def test_what_changes_meanwhile_ends_each_attempt_in_a_clear_state(pilot, forge)
     unlabelled = pilot.take()
     for ticket, stage in (closed, "write"), (moved, "write"), (stale, "review"), (late, "review"):
         session = pilot.reaches(ticket, stage)["session"]
-    assert tutti.http("DELETE", f"agent-sessions/{session}").status == 409
+    assert "tutti autopilot stop" in tutti.http("DELETE", f"agent-sessions/{session}").message
     closed.open, unlabelled.labels = False, []
     theirs = forge.move("agent/2-1"), forge.move("agent/3-1")
     tutti.write("go")

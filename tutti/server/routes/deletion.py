@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from tutti.autopilot.store import HOLDER_PREFIX
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
 from tutti.executions.model import execution_id
@@ -79,8 +80,11 @@ def _delete(app: Services, workspace: Workspace, session_ids: list[str] | None) 
 def _protected(app: Services, workspace: Workspace, held: deletion.Held) -> Refusal:
     with app.db.read() as reader:
         tasks = [id for id in held.sessions_by_holder if SOLO_TASKS.get(reader, id)]
-        issues = {id: ISSUES.get(reader, id) for id in held.sessions_by_holder if id not in tasks}
+        projects = [id for id in held.sessions_by_holder if id.startswith(HOLDER_PREFIX)]
+        others = (id for id in held.sessions_by_holder if id not in (*tasks, *projects))
+        issues = {id: ISSUES.get(reader, id) for id in others}
     ways = ["`tutti execution archive ID`"] * bool(issues) + ["`tutti task close ID`"] * bool(tasks)
+    ways += ["`tutti autopilot stop ATTEMPT`"] * bool(projects)
     protected = [
         {
             "issueId": id,
@@ -94,7 +98,7 @@ def _protected(app: Services, workspace: Workspace, held: deletion.Held) -> Refu
     return Refusal(
         "tutti_execution_active",
         "Nothing was deleted, because unfinished work needs these sessions: "
-        f"{', '.join([*issues, *tasks])}. Let it finish, or end it with {' or '.join(ways)}.",
+        f"{', '.join(held.sessions_by_holder)}. Let it finish, or end it with {' or '.join(ways)}.",
         workspaceId=workspace.id,
         protectedIssues=protected,
         **({"protectedTaskIds": tasks} if tasks else {}),
