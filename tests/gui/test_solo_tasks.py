@@ -9,6 +9,14 @@ from tests.gui.browser import UNREACHABLE, assert_accessible
 from tests.solo.driver import Task, report
 
 CHECK = {"name": "tests", "command": "grep fixed app.txt"}
+# The request blocks the page, which so cannot learn of it before the click.
+CLICK_AFTER_ANOTHER_FOLLOW_UP = """(button, [id, message]) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", `/api/v1/tasks/${id}/say`, false);
+    request.setRequestHeader("Authorization", `Bearer ${JSON.parse(localStorage["tutti:token"])}`);
+    request.send(JSON.stringify({request_id: "other", message}));
+    button.click();
+}"""
 
 
 def test_from_submit_through_follow_ups_to_accepted(tutti, visitor):
@@ -31,20 +39,18 @@ def test_from_submit_through_follow_ups_to_accepted(tutti, visitor):
     expect(page.get_by_role("article", name="app.txt")).to_contain_text("almost")
     assert_accessible(page)
 
-    def another_client_is_first(route):
-        task.say(f"echo nearly > app.txt; {report('needs_input', 'Which word?')}")
-        route.continue_()
-
     visitor.expect_errors("status of 409")
-    page.route("**/reply", another_client_is_first, times=1)
     reply, typed = page.get_by_role("region", name="Reply"), f"$ {report(summary='Heard.')}"
     reply.get_by_label("Message").fill(typed)
-    reply.get_by_role("button", name="Send").click()
+    other = f"$ echo nearly > app.txt; {report('needs_input', 'Which word?')}"
+    send = reply.get_by_role("button", name="Send")
+    expect(send).to_be_enabled()
+    send.evaluate(CLICK_AFTER_ANOTHER_FOLLOW_UP, [task.id, other])
     expect(page.get_by_text("Your reply was not sent, and is kept.")).to_be_visible()
     expect(card).to_contain_text("Which word?")
     expect(claimed).to_contain_text("Not reported")
     expect(reply.get_by_label("Message")).to_have_value(typed)
-    reply.get_by_role("button", name="Send").click()
+    send.click()
     expect(card).to_contain_text("Heard.")
     expect(reply.get_by_label("Message")).to_have_value("")
 
