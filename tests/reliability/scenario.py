@@ -76,9 +76,15 @@ def _review(tutti):
         listed = tutti.get(f"workflows?sourceSessionId={source}")["workflows"]
         return listed and len(listed[0]["revisions"]) == number and listed[0]
 
-    rejected = tutti.decide(tutti.until(lambda: revision(1)), "rejected", reason="Split it")
+    def proposed(number):
+        """A decision during the proposing turn would come earlier in the transcript."""
+        found = tutti.until(lambda: revision(number))
+        tutti.until(lambda: not tutti.get(f"agent-sessions/{source}")["session"]["activeTurnId"])
+        return found
+
+    rejected = tutti.decide(proposed(1), "rejected", reason="Split it")
     assert rejected.status == 200, rejected.body
-    accepted = tutti.decide(tutti.until(lambda: revision(2)), "accepted")
+    accepted = tutti.decide(proposed(2), "accepted")
     assert accepted.status == 200, accepted.body
     issue_id = tutti.until(lambda: revision(2)["operations"][-1]["issueId"])
     return revision(2), Execution(tutti, issue_id, source)
