@@ -78,7 +78,7 @@ def test_a_user_runs_it_in_their_checkout_until_ctrl_c(stopped, forge):
     until(lambda: not job_processes(tutti))
     assert [pilot.attempt(each)["status"] for each in (second, queued)] == ["canceled", "queued"]
     assert (pilot.project()["status"], (tutti.repo / "half").exists()) == ("stopped", True)
-    assert done["request"]["url"] in output.read_text()
+    assert all(each in output.read_text() for each in ("the change: fail", done["request"]["url"]))
 
     # The restored copy starts nothing, since the original may have gone on.
     tutti.kill()

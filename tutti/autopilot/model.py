@@ -219,11 +219,11 @@ class Attempt(Stamped):
 class AutopilotEvent(Model):
     sequence: int = 0
     at_unix_ms: int
-    kind: Literal["project", "attempt", "step", "invocation"]
+    kind: Literal["project", "attempt", "step", "invocation", "check"]
     project_id: str
     attempt_id: str | None = None
     name: str = ""
-    """Of the step or invocation."""
+    """Of the step, invocation or check."""
     status: str
     text: str
     """A line for people."""

@@ -24,6 +24,10 @@ def step_ended(state: Autopilot, report: messages.StepEnded, change: Change) -> 
     step.ended_at_unix_ms = change.now
     for name, value in report.facts.items():
         setattr(attempt, name, value)
+    for validation in (each for each in attempt.validations if each.step == step.number):
+        for check in validation.checks:
+            text = f"{check.name} on the {validation.subject}: {check.status}."
+            state.note(change, attempt, "check", check.name, check.status, text)
     _note_step(state, attempt, step, change)
 
 
