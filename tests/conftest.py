@@ -4,7 +4,7 @@ import pytest
 
 # A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite("tests.harness", "tests.reliability.aftermath")
 
 from tests.harness import Tutti  # noqa: E402
 

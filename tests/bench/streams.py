@@ -10,7 +10,7 @@ import psutil
 from tests.bench.measuring import Row, megabytes, milliseconds, stage
 from tests.waiting import until
 
-CANCELS, BATCH = 200, 10
+CANCELS, BATCH = 100, 10
 
 
 def cancel_under_load():
@@ -25,9 +25,7 @@ def cancel_under_load():
 
 @contextmanager
 def _printing(tutti, agents, lines):
-    sessions = [tutti.open_session(f"stream {lines}", None) for _ in range(agents)]
-    for session in sessions:
-        until(lambda session=session: tutti.turns(session=session))
+    sessions = _start(tutti, agents, lines)
     yield
     for session in sessions:
         _cancel(tutti, session)
@@ -35,11 +33,17 @@ def _printing(tutti, agents, lines):
         assert tutti.idle(session)[0]["outcome"] == "canceled"
 
 
+def _start(tutti, agents, lines):
+    sessions = {tutti.open_session(f"stream {lines}", None) for _ in range(agents)}
+    until(lambda: sessions <= {turn["session"] for turn in tutti.turns()})
+    return sessions
+
+
 def _p99_of_cancel(tutti):
     """From the request to its reply, by when the cancel is durable, for a running turn."""
     times = []
     for _ in range(CANCELS // BATCH):
-        for session, _ in [tutti.held_turn() for _ in range(BATCH)]:
+        for session in _start(tutti, BATCH, lines=0):
             times.append(_cancel(tutti, session))
             tutti.idle(session)
     return statistics.quantiles(times, n=100)[98]
