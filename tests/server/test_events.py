@@ -5,7 +5,8 @@ from datetime import datetime
 
 from tornado.websocket import websocket_connect
 
-from tests.harness import OFF, task
+from tests.harness import OFF, plan, task
+from tests.waiting import until
 from tutti.core.listener import read_listener
 
 TOPICS = [f"workspace.{name}.updated" for name in ("tuttimode", "workflow", "issue")]
@@ -28,7 +29,13 @@ async def connect(tutti):
 
 def test_subscribers_hear_of_each_change_in_their_scope(tutti):
     def whole_plan():
-        execution = tutti.run(task("a"))
+        tutti.write("revised.md", plan(task("a")))
+        first = tutti.propose(plan(task("unwanted")))
+        tutti.decide(first, "rejected", reason="Another")
+        path = f"workflows/{first['workflow']['id']}"
+        execution = tutti.accept(
+            until(lambda: (found := tutti.get(path))["revisions"][1:] and found)
+        )
         execution.reaches("completed")
         tutti.ok("PUT", f"agent-sessions/{execution.source}/tutti-mode-activation", OFF)
         issue = tutti.ok("POST", "issues", {"title": "Manual"})["issue"]["issueId"]
@@ -59,7 +66,7 @@ def test_subscribers_hear_of_each_change_in_their_scope(tutti):
     }
     assert list(kinds.values()) == [
         {"activated", "deactivated"},
-        {"proposal_created", "checkpoint_decided", "operation_updated"},
+        {"proposal_created", "revision_created", "checkpoint_decided", "operation_updated"},
         {
             f"{noun}_{verb}"
             for noun in ("issue", "task")
