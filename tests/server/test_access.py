@@ -44,7 +44,8 @@ def test_a_turn_token_cannot_decide_switch_or_speak_for_another_and_ends_with_it
     assert tutti.get(f"workflows/{proposed.body['workflowId']}") == workflow
 
     tutti.kill()
-    assert tutti.start().invoke("agent list", token=token).status == 200
+    agents = tutti.start().invoke("agent list", token=token).body["agents"]
+    assert [each["name"] for each in agents] == ["one", "two"]
     tutti.write("release")
     tutti.idle(session)
     assert tutti.invoke("agent list", token=token).refusal == (401, "unauthorized")

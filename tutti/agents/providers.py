@@ -67,9 +67,9 @@ def program(agent: AgentConfig) -> str | None:
     return "copilot" if agent.provider == "copilot" else None
 
 
-def display_name(agent: AgentConfig) -> str:
+def display_name(agent: AgentConfig, id: str = "") -> str:
     known = _known(agent)
-    return agent.name or (known.name if known else program(agent)) or "The agent"
+    return agent.name or (known.name if known else id or program(agent)) or "The agent"
 
 
 def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:

@@ -107,7 +107,7 @@ def _listed(agent: Agent, wait: ProviderWait | None) -> ListedAgent:
         )
     elif wait:
         availability = Availability(status="paused", reason_code=wait.reason, detail=wait.detail)
-    name = providers.display_name(agent.config)
+    name = providers.display_name(agent.config, agent.id)
     return ListedAgent(
         id=agent.id, name=name, provider=agent.config.provider, availability=availability
     )
