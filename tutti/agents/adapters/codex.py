@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from openai_codex.errors import JsonRpcError
 
+from tutti.agents.adapters.codex_guidance import Guidance
 from tutti.agents.adapters.codex_server import Server, started
 from tutti.agents.adapters.codex_settings import read_options, thread_settings
 from tutti.agents.adapters.common import (
@@ -99,8 +100,7 @@ class _Turn:
         self._streamed: set[str] = set()
         self._total_tokens = 0
         self._resets_at_unix_ms: int | None = None
-        self._late_guidance: list[str] = []
-        self._steering = asyncio.Lock()
+        self._guidance = Guidance()
 
     async def run(self) -> TurnEnd:
         await self._open()
@@ -124,7 +124,7 @@ class _Turn:
                 trouble = _trouble(error["codexErrorInfo"])
                 resets = self._resets_at_unix_ms if trouble == "usage_limit" else None
                 raise Failure(self._request.agent, trouble, error["message"], resets)
-            prompts, self._late_guidance = self._late_guidance, []
+            prompts = self._guidance.take_unread()
         return COMPLETED
 
     async def _open(self) -> None:
@@ -156,8 +156,7 @@ class _Turn:
             elif method == "account/rateLimits/updated":
                 self._report_quota(params["rateLimits"])
             elif method == "turn/completed" and params["turn"]["id"] == self._turn_id:
-                async with self._steering:
-                    return dict(params["turn"])
+                return dict(params["turn"])
             elif params.get("turnId") == self._turn_id:
                 self._report(method, params)
             elif method == "thread/tokenUsage/updated" and params["threadId"] == self._thread_id:
@@ -170,14 +169,18 @@ class _Turn:
                 self._host.emit(Text(text=params["delta"]))
             case "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta":
                 self._host.emit(Text(type="thought", text=params["delta"]))
-            case "item/started" if call := _tool_call(params["item"]):
-                call_id = params["item"]["id"]
-                self._open_inputs[call_id] = call[1]
-                self._host.emit(ToolStarted(call_id=call_id, name=call[0], input=call[1]))
+            case "item/started":
+                self._report_start(params["item"])
             case "item/completed":
                 self._report_item(params["item"])
             case "thread/tokenUsage/updated":
                 self._report_usage(params["tokenUsage"])
+
+    def _report_start(self, item: Json) -> None:
+        self._guidance.item_started(item)
+        if call := _tool_call(item):
+            self._open_inputs[item["id"]] = call[1]
+            self._host.emit(ToolStarted(call_id=item["id"], name=call[0], input=call[1]))
 
     def _report_item(self, item: Json) -> None:
         if item["type"] == "agentMessage" and item["id"] not in self._streamed:
@@ -248,16 +251,14 @@ class _Turn:
     async def _steer(self) -> None:
         while True:
             text = await self._host.next_guidance()
-            self._late_guidance.append(text)
-            async with self._steering:
-                with suppress(JsonRpcError):  # The turn has ended, so the text starts another.
-                    await self._server.call(
-                        "turn/steer",
-                        threadId=self._thread_id,
-                        expectedTurnId=self._turn_id,
-                        input=_input(text),
-                    )
-                    self._late_guidance.remove(text)
+            self._guidance.add(text)
+            with suppress(JsonRpcError):  # The turn has ended, so the text starts another.
+                await self._server.call(
+                    "turn/steer",
+                    threadId=self._thread_id,
+                    expectedTurnId=self._turn_id,
+                    input=_input(text),
+                )
 
     async def _interrupt(self) -> None:
         await self._host.canceled.wait()
