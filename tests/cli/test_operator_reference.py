@@ -1,11 +1,16 @@
-"""The reference names every command and option, and every command that Tutti names exists."""
+"""The reference, the help texts and completion agree with the commands as they are."""
 
+import os
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import click
 
 from tutti.cli import tutti
+from tutti.core.agent_commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,15 +33,71 @@ def options(command):
     }
 
 
-def test_the_reference_has_every_command_and_option():
-    reference = (ROOT / "docs/cli.md").read_text()
-    named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", reference))
-    for words, command in commands():
-        assert command.help, words
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", re.sub(r"\]\(.*?\)", "", text)))
+
+
+def runs_by_itself(command):
+    return not isinstance(command, click.Group) or command.invoke_without_command
+
+
+def test_the_reference_gives_each_command_its_options_and_no_others():
+    reference, known = (ROOT / "docs/cli.md").read_text(), dict(commands())
+    general = flags_in(reference.partition("\n## ")[0])
+    shorthands = {
+        "FENCE": re.search(r"FENCE stands for.*?\n\n", reference, re.DOTALL)[0],
+        "the options below": re.search(r"\| Task option .*?\n\n", reference, re.DOTALL)[0],
+    }
+    rows = dict.fromkeys(known, "")
+    for row, words in re.findall(r"^(\| `(tutti(?: [a-z][a-z-]*)+).*)", reference, re.MULTILINE):
+        rows[words] += row + "".join(text for short, text in shorthands.items() if short in row)
+
+    for words, command in known.items():
         assert "--json" in options(command), words
-        assert options(command) <= named, words
-        if not isinstance(command, click.Group):
-            assert re.search(f"^\\| `{words}[ `]", reference, re.MULTILINE), words
+        if runs_by_itself(command):
+            inherited = options(known.get(words.rpartition(" ")[0], command))
+            assert rows[words], words
+            assert options(command) - general <= flags_in(rows[words]), words
+            assert flags_in(rows[words]) <= options(command) | inherited, words
+    everything = options(tutti).union({"-h"}, *map(options, known.values()))
+    assert flags_in(reference) == everything
+
+
+def test_all_that_people_type_has_help_and_an_example_that_parses(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("plan.md", "bug.md", "tutti-backup.zip"):
+        Path(name).touch()
+    reached = []
+    monkeypatch.setattr(click.Command, "invoke", lambda command, _: reached.append(command))
+    for_agents = {f"tutti {each.words}" for each in COMMANDS if each.path[0] != "agent"}
+
+    for words, command in [("tutti", tutti), *commands()]:
+        assert command.help, words
+        assert all(each.help for each in command.params if isinstance(each, click.Option)), words
+        shown = command.get_help(click.Context(command))
+        reached.clear()
+        for example in command.examples:
+            assert f"  {example}\n" in f"{shown}\n"
+            line = re.search(r"tutti ([^|)]*)", example)[1].replace("~/", "")
+            tutti.main(shlex.split(line, comments=True), standalone_mode=False)
+            assert runs_by_itself(reached[-1]), example
+        if runs_by_itself(command) and words not in for_agents:
+            assert command in reached, words
+
+
+def test_bash_completes_commands_options_and_choices():
+    script = """
+        eval "$(tutti completion bash)"
+        for line in 'tutti exe' 'tutti task submit --pro' 'tutti task submit --close-on n'; do
+            COMP_WORDS=($line) COMPREPLY=()
+            COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+            $(complete -p tutti | cut -d' ' -f5) tutti
+            echo "${COMPREPLY[@]}"
+        done
+    """
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    found = subprocess.check_output(["bash", "-c", script], env={"PATH": path}, text=True)
+    assert found.splitlines() == ["execution", "--prompt --prompt-file", "never"]
 
 
 def test_every_command_that_the_source_or_the_docs_name_exists_with_its_options():

@@ -2,64 +2,88 @@
 
 import json
 import sys
+from collections import ChainMap, UserDict
+from typing import Any
 
 import click
 
 from tutti.cli.base import Failure, Group, printable
 from tutti.core.errors import Refusal
 
-_COMMANDS = {
-    "agent": "agents:agent",
-    "attach": "run:attach",
-    "autopilot": "autopilot:autopilot",
-    "backup": "upkeep:backup",
-    "demo": "demo:demo",
-    "doctor": "upkeep:doctor",
-    "down": "daemon:down",
-    "execution": "execution:execution",
-    "gc": "upkeep:gc",
-    "goal-review": "agents:goal_review",
-    "inbox": "inbox:inbox",
-    "init": "project:init",
-    "issue": "issue:issue",
-    "open": "gui:open_gui",
-    "monitor": "monitor:monitor",
-    "plan": "agents:plan",
-    "recover": "upkeep:recover",
-    "report": "agents:report",
-    "restore": "upkeep:restore",
-    "run": "run:run",
-    "serve": "daemon:serve",
-    "session": "session:session",
-    "status": "status:status",
-    "task": "task:task",
-    "try": "trial:try_result",
-    "up": "daemon:up",
-    "worker": "worker:worker",
+_SECTIONS = {
+    "Start work": {
+        "demo": "demo:demo",
+        "init": "project:init",
+        "run": "run:run",
+        "task": "task:task",
+        "issue": "issue:issue",
+        "autopilot": "autopilot:autopilot",
+    },
+    "Follow and steer": {
+        "open": "gui:open_gui",
+        "inbox": "inbox:inbox",
+        "attach": "run:attach",
+        "execution": "execution:execution",
+        "try": "trial:try_result",
+        "session": "session:session",
+        "monitor": "monitor:monitor",
+        "agent": "agents:agent",
+    },
+    "The daemon and upkeep": {
+        "status": "status:status",
+        "up": "daemon:up",
+        "down": "daemon:down",
+        "serve": "daemon:serve",
+        "service": "service:service",
+        "worker": "worker:worker",
+        "doctor": "upkeep:doctor",
+        "recover": "upkeep:recover",
+        "gc": "upkeep:gc",
+        "backup": "upkeep:backup",
+        "restore": "upkeep:restore",
+        "completion": "completion:completion",
+    },
+    "Mostly for agents": {
+        "plan": "agents:plan",
+        "report": "agents:report",
+        "goal-review": "agents:goal_review",
+    },
 }
 
 
+class _LazyCommands(UserDict[str, Any]):
+    """Holds `module:name`, and imports a command only when it is asked for."""
+
+    def __getitem__(self, key: str) -> Any:
+        module, name = self.data[key].split(":")
+        return getattr(__import__(f"tutti.cli.{module}", fromlist=[name]), name)
+
+
 class _Root(Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), self.commands[name].get_short_help_str())
+                        for name in names
+                    ]
+                )
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, name = _COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(__import__(f"tutti.cli.{module}", fromlist=[name]), name)
-        return command
 
-
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tutti-daemon")
+@click.group(
+    cls=_Root,
+    commands=_LazyCommands(ChainMap(*_SECTIONS.values())),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="tutti-daemon", message="%(prog)s %(version)s")
 def tutti() -> None:
     """Have coding agents carry out a plan that you approved.
 
-    \b
-    tutti demo                                 see it work, with a scripted agent
-    tutti run "add CSV export"                 plan, review and run, in this repository
-    tutti task submit --prompt "fix the test"  one agent and no plan
+    $ tutti demo                                 # see it work, with no account
+    $ tutti run "add CSV export"                 # plan, review and run
+    $ tutti task submit --prompt "fix the test"  # one agent and no plan
     """
 
 

@@ -1,14 +1,20 @@
 """The agent commands, made from their table, and the few of the user's that stand beside them."""
 
+from contextlib import nullcontext
 from typing import BinaryIO
 
 import click
 
-from tutti.cli.base import Command, Failure, Group, Json, show
+from tutti.cli.base import Command, Failure, Group, Json, show, working
 from tutti.cli.client import connect, in_agent, segment
 from tutti.core.agent_commands import COMMANDS, AgentCommand, Flag
 
 PLAN_LIMIT = 1024**2
+# People type these too. Agents get their examples in their prompts.
+_EXAMPLES = {
+    "agent list": "\n$ tutti agent list",
+    "agent composer-options": "\n$ tutti agent composer-options --agent-id codex",
+}
 
 
 def read_plan(file: BinaryIO) -> str:
@@ -29,7 +35,7 @@ def command_for(words: str) -> click.Command:
     declared = next(each for each in COMMANDS if each.words == words)
     return Command(
         declared.path[-1],
-        help=declared.summary,
+        help=declared.summary + _EXAMPLES.get(words, ""),
         params=[_option(flag) for flag in declared.flags],
         callback=lambda **values: _invoke(declared, values),
     )
@@ -56,7 +62,9 @@ def _invoke(declared: AgentCommand, values: Json) -> None:
         context["workspaceID"] = client.workspace().rpartition("/")[2]
     body = {"input": flags, "outputMode": "json", "context": context}
     path = f"/v1/cli/commands/{declared.id}/invoke"
-    value = client.post(path, body, repeatable=in_agent())["output"]["value"]
+    # Some agents run their commands on a terminal.
+    with nullcontext() if in_agent() else working("Waiting for the answer"):
+        value = client.post(path, body, repeatable=in_agent())["output"]["value"]
     show(value, _agent_lines(value) if declared.words == "agent list" else None)
 
 
@@ -77,17 +85,21 @@ def _group(words: str, help: str) -> Group:
     return Group(words.split()[-1], [command_for(each) for each in members], help=help)
 
 
-plan = _group("plan", "Check a plan file. The other commands are for the planning agent.")
+plan = _group("plan", "Check a plan file, or as the planning agent propose and run one.")
 plan.add_command(_group("plan issue", "Coordinate an accepted plan."))
-agent = _group("agent", "List the agents and their options.")
-goal_review = _group("goal-review", "For the independent reviewer.")
+agent = _group("agent", "List the agents and their options.\n$ tutti agent list")
+goal_review = _group("goal-review", "Judge a finished plan, as its independent reviewer.")
 report = command_for("report")
 
 
 @plan.command()
 @click.argument("file", type=click.File("rb"))
 def check(file: BinaryIO) -> None:
-    """Check a plan without a daemon, and print it as Tutti reads it."""
+    """Check a plan without a daemon, and print it as Tutti reads it.
+
+    $ tutti plan check plan.md
+    $ tutti plan check plan.md --json  # with every default filled in
+    """
     from tutti.plans.document import parse_plan
 
     document = parse_plan(file.read(PLAN_LIMIT + 1)).document
@@ -102,6 +114,9 @@ def check(file: BinaryIO) -> None:
 @agent.command()
 @click.argument("agent_id")
 def resume(agent_id: str) -> None:
-    """Go on with the turns that wait for this agent's login or usage limit."""
+    """Go on with the turns that wait for this agent's login or usage limit.
+
+    $ tutti agent resume codex  # after `codex login`
+    """
     reply = connect().post(f"/v1/agents/{segment(agent_id)}/resume")
     show(reply, f"Turns resumed: {reply['resumedTurns']}.")

@@ -9,7 +9,7 @@ import click
 
 from tutti.cli import autopilot_screen, screen
 from tutti.cli.autopilot_follow import ROOT, detach, follow, projects_of
-from tutti.cli.base import Failure, Group, Json, show
+from tutti.cli.base import Failure, Group, Json, show, working
 from tutti.cli.client import connect, project_folder, segment
 from tutti.cli.listing import limit_option, read_pages
 from tutti.cli.monitor import monitor
@@ -28,10 +28,9 @@ def autopilot(ctx: click.Context, config: Path | None) -> None:
 
     An ATTEMPT is the start of its id, or a ticket's number for that ticket's last attempt.
 
-    \b
-    tutti autopilot init            write a config for this repository
-    tutti autopilot run             work on its tickets, until Ctrl-C
-    tutti autopilot inspect 42      what became of ticket 42
+    $ tutti autopilot init  # write a config for this repository
+    $ tutti autopilot run  # work on its tickets, until Ctrl-C
+    $ tutti autopilot inspect 42  # what became of ticket 42
     """
     ctx.obj = config and Path(os.path.abspath(config))
 
@@ -39,7 +38,11 @@ def autopilot(ctx: click.Context, config: Path | None) -> None:
 @autopilot.command()
 @click.pass_obj
 def init(config: Path | None) -> None:
-    """Write a config for this repository. It never overwrites one."""
+    """Write a config for this repository. It never overwrites one.
+
+    $ tutti autopilot init
+    $ tutti autopilot --config team.yaml init
+    """
     from tutti.autopilot.starter import write_starter
 
     state = StateDir()
@@ -64,6 +67,9 @@ def run(config: Path | None, projects: tuple[str, ...], detached: bool) -> None:
     """Work on the config's projects, and follow them. Ctrl-C stops their intake and their work.
 
     Run it again after editing the config, or to give the daemon a new token.
+
+    $ tutti autopilot run
+    $ tutti autopilot run --project widgets --detach
     """
     client = connect()
     config = config or client.state.autopilot
@@ -80,7 +86,10 @@ def run(config: Path | None, projects: tuple[str, ...], detached: bool) -> None:
 @limit_option
 @click.pass_obj
 def status(config: Path | None, limit: int) -> None:
-    """List the projects and their attempts. With --config, only that file's."""
+    """List the projects and their attempts. With --config, only that file's.
+
+    $ tutti autopilot status --limit 5
+    """
     client = connect()
     projects = projects_of(client, config)
     most, path = limit and limit + 1, f"{ROOT}/attempts"
@@ -101,7 +110,11 @@ def status(config: Path | None, limit: int) -> None:
 @autopilot.command()
 @click.argument("attempt")
 def inspect(attempt: str) -> None:
-    """Show an attempt's ticket, steps and review. Into a pipe, print its whole record as JSON."""
+    """Show an attempt's ticket, steps and review. Into a pipe, print its whole record as JSON.
+
+    $ tutti autopilot inspect 42  # the last attempt at ticket 42
+    $ tutti autopilot inspect 'widgets#42'
+    """
     found = connect().get(_path(attempt))
     show(found, (lambda: autopilot_screen.print_attempt(found)) if sys.stdout.isatty() else None)
 
@@ -110,7 +123,10 @@ def inspect(attempt: str) -> None:
 @click.argument("attempt")
 @click.option("--invocation", metavar="ID", help="Only this agent's transcript.")
 def logs(attempt: str, invocation: str | None) -> None:
-    """Show the end of each agent's transcript, and of each validation command's output."""
+    """Show the end of each agent's transcript, and of each validation command's output.
+
+    $ tutti autopilot logs 42
+    """
     found = connect().get(f"{_path(attempt)}/logs")
     if invocation:
         found["logs"] = [each for each in found["logs"] if each["id"].startswith(invocation)]
@@ -123,28 +139,41 @@ def logs(attempt: str, invocation: str | None) -> None:
 @autopilot.command()
 @click.argument("project")
 def pause(project: str) -> None:
-    """Take and start nothing new. Running attempts go on."""
+    """Take and start nothing new. Running attempts go on.
+
+    $ tutti autopilot pause widgets
+    """
     _control(project, "pause")
 
 
 @autopilot.command()
 @click.argument("project")
 def resume(project: str) -> None:
-    """Go on after a pause, or once the checkout that blocked the project is clean."""
+    """Go on after a pause, or once the checkout that blocked the project is clean.
+
+    $ tutti autopilot resume widgets
+    """
     _control(project, "resume")
 
 
 @autopilot.command()
 @click.argument("project")
 def withdraw(project: str) -> None:
-    """Stop a project's intake and its running attempts, as Ctrl-C does. `run` starts it again."""
+    """Stop a project's intake and its running attempts, as Ctrl-C does. `run` starts it again.
+
+    $ tutti autopilot withdraw widgets
+    """
     _control(project, "withdraw")
 
 
 @autopilot.command()
 @click.argument("attempt")
 def approve(attempt: str) -> None:
-    """Let agents work on an outsider's ticket, with the text that `inspect` shows now."""
+    """Let agents work on an outsider's ticket, with the text that `inspect` shows now.
+
+    $ tutti autopilot inspect 42
+    $ tutti autopilot approve 42
+    """
     found = connect().post(f"{_path(attempt)}/approve")
 
     def for_people() -> None:
@@ -157,10 +186,14 @@ def approve(attempt: str) -> None:
 @autopilot.command()
 @click.argument("attempt")
 def stop(attempt: str) -> None:
-    """End an attempt, and wait until nothing of it works. Its files are kept."""
+    """End an attempt, and wait until nothing of it works. Its files are kept.
+
+    $ tutti autopilot stop 42
+    """
     client = connect()
     found = client.get(_path(attempt))
-    found = client.post(f"{_path(found['id'])}/stop")
+    with working("Stopping it"):
+        found = client.post(f"{_path(found['id'])}/stop")
     if found["status"] == "running":
         raise Failure(
             "service_unavailable", "It will stop once its step ends. Repeat this to wait longer."
@@ -172,7 +205,10 @@ def stop(attempt: str) -> None:
 @click.argument("attempt")
 @click.option("--request-id", metavar="ID", help="The same id gives the same retry again.")
 def retry(attempt: str, request_id: str | None) -> None:
-    """Start the ticket afresh, in a new attempt that is told why this one failed."""
+    """Start the ticket afresh, in a new attempt that is told why this one failed.
+
+    $ tutti autopilot retry 42
+    """
     client = connect()
     old = client.get(_path(attempt))
     body = {"requestId": request_id or str(uuid.uuid4())}

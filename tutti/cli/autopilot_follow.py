@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from tutti.cli import launch, screen
-from tutti.cli.base import Json, show
+from tutti.cli.base import Json, show, working
 from tutti.cli.client import Client, Unreachable, segment
 from tutti.cli.status import print_needs
 from tutti.core.paths import search_path_without_virtualenv
@@ -49,12 +49,15 @@ def detach(client: Client, config: Path, projects: list[str]) -> Json:
     """The projects after their first poll, which is when a wrong token shows."""
     reply, ids = _register_aloud(client, config, projects)
     deadline = time.monotonic() + FIRST_POLL_SECONDS
-    while True:
-        ours = [each for each in client.get(f"{ROOT}/projects")["projects"] if each["id"] in ids]
-        polled = all(each["watch"] in (None, each["polledBy"]) for each in ours)
-        if polled or time.monotonic() > deadline:
-            return reply | {"projects": ours}
-        time.sleep(0.1)
+    with working("Waiting for the first poll"):
+        while True:
+            ours = [
+                each for each in client.get(f"{ROOT}/projects")["projects"] if each["id"] in ids
+            ]
+            polled = all(each["watch"] in (None, each["polledBy"]) for each in ours)
+            if polled or time.monotonic() > deadline:
+                return reply | {"projects": ours}
+            time.sleep(0.1)
 
 
 def follow(client: Client, config: Path, projects: list[str]) -> None:
@@ -78,7 +81,8 @@ def follow(client: Client, config: Path, projects: list[str]) -> None:
 
 
 def _register_aloud(client: Client, config: Path, projects: list[str]) -> tuple[Json, list[str]]:
-    reply = register(client, config, projects)
+    with working("Checking the projects"):
+        reply = register(client, config, projects)
     for notice in reply["notices"]:
         screen.say(notice, style="yellow")
     return reply, [each["id"] for each in reply["projects"]]

@@ -39,7 +39,7 @@ def print_status(found: Json) -> None:
     ]
     screen.say("")
     columns = ["Attempt", "Ticket", "Try", "State", "Title", "Now"]
-    screen.console().print(screen.table(columns, rows) if rows else "No ticket has been taken yet.")
+    screen.draw(screen.table(columns, rows) if rows else "No ticket has been taken yet.")
     if found["hasMore"]:
         screen.say("There are older ones. --limit 0 shows all.", style="dim")
 
@@ -73,7 +73,7 @@ def facts(attempt: Json) -> list[tuple[str, str | Text]]:
 def print_attempt(attempt: Json) -> None:
     print_ticket(attempt["ticket"])
     screen.say("")
-    screen.console().print(screen.table(["", ""], facts(attempt)))
+    screen.draw(screen.table(["", ""], facts(attempt)))
     if attempt["steps"]:
         screen.heading("Steps")
     for step in attempt["steps"]:

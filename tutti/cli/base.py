@@ -1,8 +1,10 @@
-"""What all commands share: `--json`, failing, and keeping foreign text harmless."""
+"""What all commands share: `--json`, examples, progress, failing, and harmless foreign text."""
 
 import json
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -22,8 +24,11 @@ class Failure(Exception):
 
 
 class Command(click.Command):
+    """Its help may end in examples, each on a line that starts with `$`."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.help, *self.examples = re.split(r"\n\s*\$ ", (self.help or "").rstrip())
         self.params.append(
             click.Option(
                 ["--json"],
@@ -33,6 +38,15 @@ class Command(click.Command):
                 help="Print JSON.",
             )
         )
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole first sentence: a list wraps it, where Click would cut it."""
+        return super().get_short_help_str(sys.maxsize)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.examples:
+            with formatter.section("Examples"):
+                formatter.write("".join(f"  {each}\n" for each in self.examples))
 
 
 class Group(Command, click.Group):
@@ -57,6 +71,24 @@ def show(data: Any, for_people: str | Callable[[], object] | None = None) -> Non
         click.echo(printable(for_people))
     else:
         for_people()
+
+
+@contextmanager
+def working(on: str) -> Iterator[None]:
+    """A spinner on standard error, if that is a terminal. Keep standard output for afterwards."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    spinner = Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
+    spinner.add_task(on, total=None)
+    with spinner:
+        yield
 
 
 def printable(text: str) -> str:

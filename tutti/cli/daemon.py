@@ -3,7 +3,7 @@
 import click
 
 from tutti.cli import launch
-from tutti.cli.base import Command, show
+from tutti.cli.base import Command, show, working
 from tutti.cli.client import Client, connect
 from tutti.core.listener import Listener
 from tutti.core.paths import StateDir
@@ -11,10 +11,17 @@ from tutti.core.paths import StateDir
 
 @click.command(cls=Command)
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, help="0 for the last one, or any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="By default the last one, or any that is free.",
 )
 def serve(port: int) -> None:
-    """Run the daemon in the foreground."""
+    """Run the daemon in the foreground.
+
+    $ tutti serve --port 7420
+    """
     from tutti import daemon
 
     def ready(listener: Listener) -> None:
@@ -25,7 +32,10 @@ def serve(port: int) -> None:
 
 @click.command(cls=Command)
 def up() -> None:
-    """Start the daemon in the background, unless it runs."""
+    """Start the daemon in the background, unless it runs.
+
+    $ tutti up
+    """
     status = connect().get("/v1/status")
     summary = {"running": True, **{name: status[name] for name in ("pid", "address", "stateDir")}}
     show(summary, f"Tutti runs at {status['address']}, as process {status['pid']}.")
@@ -34,7 +44,11 @@ def up() -> None:
 @click.command(cls=Command)
 @click.option("--cancel", is_flag=True, help="End all jobs first, and pause their executions.")
 def down(cancel: bool) -> None:
-    """Stop the daemon. Agents keep working, and are picked up when it starts again."""
+    """Stop the daemon. Agents keep working, and are picked up when it starts again.
+
+    $ tutti down
+    $ tutti down --cancel  # end the agents too
+    """
     if not (launch.is_running(StateDir()) or (cancel and StateDir().database.exists())):
         show({"running": False}, "The daemon is not running.")
         return
@@ -46,6 +60,7 @@ def down(cancel: bool) -> None:
 
 
 def stop(client: Client, cancel: bool) -> int:
-    jobs: int = client.post("/v1/shutdown", {"cancel": cancel})["runningJobs"]
-    launch.await_exit(client.state)
+    with working("Stopping the daemon"):
+        jobs: int = client.post("/v1/shutdown", {"cancel": cancel})["runningJobs"]
+        launch.await_exit(client.state)
     return jobs

@@ -24,7 +24,11 @@ from tutti.git import git_problem
 @click.option("--terminal", is_flag=True, help="Review and follow the plan here instead.")
 @click.option("--headless", is_flag=True, help="Follow it here, and approve without asking.")
 def demo(no_browser: bool, terminal: bool, headless: bool) -> None:
-    """Run a plan on a sample repository, with a scripted agent. Needs no account or network."""
+    """Run a plan on a sample repository, with a scripted agent. Needs no account or network.
+
+    $ tutti demo  # in the web app
+    $ tutti demo --terminal
+    """
     if terminal and not (headless or screen.interactive()):
         raise click.UsageError(
             "The demo asks you to approve a plan. Without a terminal, add --headless."

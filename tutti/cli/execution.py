@@ -1,12 +1,13 @@
 """`execution`: watching and steering."""
 
+import sys
 import time
 import uuid
 
 import click
 
 from tutti.cli import overview, screen
-from tutti.cli.base import Failure, Group, Json, printable, show
+from tutti.cli.base import Failure, Group, Json, printable, show, working
 from tutti.cli.client import Client, segment
 from tutti.cli.listing import everywhere_option, limit_option, locate, newest
 from tutti.cli.progress import print_result
@@ -21,10 +22,9 @@ def execution() -> None:
 
     ID is any unique start of an id from `tutti execution list`.
 
-    \b
-    tutti execution list
-    tutti execution why 3f2a
-    tutti execution diff 3f2a --task parser --stat
+    $ tutti execution list
+    $ tutti execution why 3f2a
+    $ tutti execution diff 3f2a --task parser --stat
     """
 
 
@@ -40,7 +40,11 @@ def _issue_path(path: str) -> str:
 @limit_option
 @everywhere_option
 def list_executions(limit: int, everywhere: bool) -> None:
-    """List this workspace's executions, newest first."""
+    """List this workspace's executions, newest first.
+
+    $ tutti execution list
+    $ tutti execution list --everywhere --limit 0
+    """
     listing = newest("issues", "issues", limit, everywhere)
     show(listing, lambda: overview.print_issues(listing, lambda it: screen.verdict(it["verdict"])))
 
@@ -48,7 +52,10 @@ def list_executions(limit: int, everywhere: bool) -> None:
 @execution.command("show")
 @click.argument("id")
 def show_execution(id: str) -> None:
-    """Show its tasks, Runs, checks, usage and result."""
+    """Show its tasks, Runs, checks, usage and result.
+
+    $ tutti execution show 3f2a
+    """
     client, path = _locate(id)
     snapshot, detail = client.get(path), client.get(_issue_path(path))
     record = client.get(f"/v1/evidence/records/execution/{segment(snapshot['issueId'])}")["record"]
@@ -78,9 +85,8 @@ def show_execution(id: str) -> None:
 def diff(id: str, task: str | None, file: str | None, stat: bool) -> None:
     """Show the accepted changes, or those of one task.
 
-    \b
-    tutti execution diff 3f2a --stat
-    tutti execution diff 3f2a --task parser
+    $ tutti execution diff 3f2a --stat
+    $ tutti execution diff 3f2a --task parser
     """
     if stat and file:
         raise click.UsageError("Give --stat or --path, not both.")
@@ -108,7 +114,7 @@ def _print_diffstat(stat: Json) -> None:
     if unlisted := stat["filesChanged"] - len(rows):
         rows.append((f"and {unlisted:,} more", screen.text(""), screen.text("")))
     if rows:
-        screen.console().print(screen.table([""] * 3, rows))
+        screen.draw(screen.table([""] * 3, rows))
     screen.say(screen.diffstat_line(stat))
 
 
@@ -129,7 +135,10 @@ def _print_patch(found: Json) -> None:
 @execution.command()
 @click.argument("id")
 def why(id: str) -> None:
-    """Say what it waits for, since when, and what moves it on."""
+    """Say what it waits for, since when, and what moves it on.
+
+    $ tutti execution why 3f2a
+    """
     client, path = _locate(id)
     snapshot = client.get(path)
     found = {name: snapshot[name] for name in ("issueId", "title", "waitingFor")}
@@ -144,7 +153,10 @@ def why(id: str) -> None:
 @execution.command()
 @click.argument("id")
 def pause(id: str) -> None:
-    """Start nothing new, and let running Runs finish."""
+    """Start nothing new, and let running Runs finish.
+
+    $ tutti execution pause 3f2a
+    """
     client, path = _locate(id)
     snapshot = client.post(f"{path}/pause")
     show(snapshot, f"Paused. Running Runs will finish. `tutti execution resume {id}` goes on.")
@@ -153,7 +165,10 @@ def pause(id: str) -> None:
 @execution.command()
 @click.argument("id")
 def resume(id: str) -> None:
-    """Go on after a pause, or wake a silent planner."""
+    """Go on after a pause, or wake a silent planner.
+
+    $ tutti execution resume 3f2a
+    """
     client, path = _locate(id)
     snapshot = client.post(f"{path}/resume")
     show(snapshot, f"Resumed. `tutti attach {snapshot['execution']['shortId']}` follows it.")
@@ -162,7 +177,10 @@ def resume(id: str) -> None:
 @execution.command()
 @click.argument("id")
 def cancel(id: str) -> None:
-    """Pause, and end the running Runs. Their edits are committed."""
+    """Pause, and end the running Runs. Their edits are committed.
+
+    $ tutti execution cancel 3f2a
+    """
     client, path = _locate(id)
     reply = client.post(f"{path}/cancel-execution")
     show(
@@ -180,6 +198,8 @@ def archive(id: str, reason: str) -> None:
 
     Waits until nothing works any more. Repeat it to follow an archive that is under way, or to
     retry one that failed.
+
+    $ tutti execution archive 3f2a --reason "We bought one instead"
     """
     client, path = _locate(id)
     path += "/archive"
@@ -190,9 +210,10 @@ def archive(id: str, reason: str) -> None:
             raise
         earlier = client.get(path)
         operation = client.post(path, {name: earlier[name] for name in ("requestId", "reason")})
-    while operation["status"] not in ("completed", "failed"):
-        time.sleep(POLL_SECONDS)
-        operation = client.get(path)
+    with working("Ending its work"):
+        while operation["status"] not in ("completed", "failed"):
+            time.sleep(POLL_SECONDS)
+            operation = client.get(path)
     if operation["status"] == "failed":
         message = f"Archiving failed. {operation['lastError']} Mend that, and run this again."
         raise Failure("archive_failed", message, details={"operation": operation})
@@ -208,16 +229,20 @@ def publish(id: str, remote: str, base: str, include_unpushed: bool) -> None:
     """Push the result branch, and open a draft pull request.
 
     Repeat it to push later work to the same draft. Ctrl-C only stops the waiting.
+
+    $ tutti execution publish 3f2a
+    $ tutti execution publish 3f2a --remote upstream --base release
     """
     client, path = _locate(id)
     request = {"remote": remote, "base": base, "includeUnpushed": include_unpushed}
     publication, told = client.post(f"{path}/publish", request), None
-    while publication["status"] == "publishing":
-        if (retry_at := publication["retryAtUnixMs"]) not in (None, told):
-            wait, told = screen.duration(retry_at / 1000 - time.time()), retry_at
-            click.echo(printable(f"{publication['error']} Trying again in {wait}."), err=True)
-        time.sleep(POLL_SECONDS)
-        publication = client.get(path)["execution"]["publication"]
+    with working("Publishing"):
+        while publication["status"] == "publishing":
+            if (retry_at := publication["retryAtUnixMs"]) not in (None, told):
+                wait, told = screen.duration(retry_at / 1000 - time.time()), retry_at
+                print(printable(f"{publication['error']} Trying again in {wait}."), file=sys.stderr)
+            time.sleep(POLL_SECONDS)
+            publication = client.get(path)["execution"]["publication"]
     if publication["status"] == "failed":
         raise Failure("publish_failed", publication["error"], details={"publication": publication})
     pushed = f"Pushed {publication['branch']} at {publication['commit'][:12]}."
@@ -230,7 +255,10 @@ def publish(id: str, remote: str, base: str, include_unpushed: bool) -> None:
     "--reason", default="The independent review failed.", metavar="TEXT", help="Kept on record."
 )
 def self_review(id: str, reason: str) -> None:
-    """Let the planner judge the goal, if its reviewer failed."""
+    """Let the planner judge the goal, if its reviewer failed.
+
+    $ tutti execution self-review 3f2a
+    """
     client, path = _locate(id)
     now = client.get(path)["execution"]
     if now["reviewMode"] != "independent" or now["status"] != "pending_goal_review":

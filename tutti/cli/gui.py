@@ -15,7 +15,11 @@ from tutti.cli.client import Client, connect, project_folder, segment
 @click.argument("id", required=False)
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def open_gui(id: str | None, no_browser: bool) -> None:
-    """Open the web app, signed in: at its home, or at the execution or session with this ID."""
+    """Open the web app, signed in. With an ID, at that execution or session.
+
+    $ tutti open
+    $ tutti open 3f2a --no-browser
+    """
     client = connect()
     present(sign_in_link(client, _page_of(client, id) if id else _home(client)), no_browser)
 

@@ -13,9 +13,8 @@ from tutti.cli.status import print_needs
 def inbox(ctx: click.Context) -> None:
     """List all that waits for you, and answer questions.
 
-    \b
-    tutti inbox
-    tutti inbox answer turn-5d0c allow
+    $ tutti inbox
+    $ tutti inbox answer turn-5d0c allow
     """
     if not ctx.invoked_subcommand:
         found = connect().get("/v1/inbox")
@@ -31,6 +30,9 @@ def answer(question_id: str, answer: str) -> None:
     """Answer an agent's question. A permission takes `allow` or `deny`.
 
     QUESTION_ID is the id that `tutti inbox` shows, or any unique start of it.
+
+    $ tutti inbox answer turn-5d0c allow
+    $ tutti inbox answer turn-5d0c "Use the old format"
     """
     if not (question_id and answer.strip()):
         raise click.UsageError("Neither the id nor the answer may be blank.")

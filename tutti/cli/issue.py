@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from tutti.cli.agents import command_for, read_plan
-from tutti.cli.base import Group, Json, show
+from tutti.cli.base import Group, Json, show, working
 from tutti.cli.client import connect
 from tutti.cli.issue_task import given, task
 from tutti.cli.listing import everywhere_option, limit_option, locate, newest
@@ -18,10 +18,9 @@ def issue() -> None:
     An Issue starts its ready tasks by itself, and you accept or rework each result. ISSUE is any
     unique start of an id from `tutti issue list`, and `tutti execution` takes the same ids.
 
-    \b
-    tutti issue create --file plan.md
-    tutti issue create --title "Tidy up"
-    tutti issue task create 3f2a --title "Remove dead code"
+    $ tutti issue create --file plan.md
+    $ tutti issue create --title "Tidy up"
+    $ tutti issue task create 3f2a --title "Remove dead code"
     """
 
 
@@ -36,9 +35,8 @@ def issue() -> None:
 def create(file: BinaryIO | None, agent: str, base: str, wip: bool, **fields: str | None) -> None:
     """Run a plan file at once, or make an empty Issue.
 
-    \b
-    tutti issue create --file plan.md --agent codex --base origin/main
-    tutti issue create --title "Tidy up" --wip
+    $ tutti issue create --file plan.md --agent codex --base origin/main
+    $ tutti issue create --title "Tidy up" --wip
     """
     if base and wip:
         raise click.UsageError("Give --base or --wip, not both.")
@@ -69,7 +67,10 @@ def create(file: BinaryIO | None, agent: str, base: str, wip: bool, **fields: st
 @limit_option
 @everywhere_option
 def list_issues(topic: str | None, limit: int, everywhere: bool) -> None:
-    """List this workspace's Issues, newest first."""
+    """List this workspace's Issues, newest first.
+
+    $ tutti issue list --topic billing
+    """
     from tutti.cli.overview import issue_state, print_issues
 
     listing = newest("issues", "issues", limit, everywhere, topicId=topic)
@@ -79,7 +80,10 @@ def list_issues(topic: str | None, limit: int, everywhere: bool) -> None:
 @issue.command()
 @click.argument("issue")
 def get(issue: str) -> None:
-    """Show an Issue and its tasks."""
+    """Show an Issue and its tasks.
+
+    $ tutti issue get 3f2a
+    """
     from tutti.cli.overview import print_issue
 
     client, path = locate("issue", issue, "issues")
@@ -89,11 +93,14 @@ def get(issue: str) -> None:
 
 @issue.command()
 @click.argument("issue")
-@click.option("--title")
+@click.option("--title", help="A new title.")
 @click.option("--content", help="What every task's agent should know.")
 @click.option("--topic", "topic_id", metavar="LABEL", help="A free label.")
 def update(issue: str, **fields: str | None) -> None:
-    """Change an Issue's title, content or topic."""
+    """Change an Issue's title, content or topic.
+
+    $ tutti issue update 3f2a --title "Tidy up the parser"
+    """
     if not (changes := given(fields)):
         raise click.UsageError("Give --title, --content or --topic.")
     client, path = locate("issue", issue, "issues")
@@ -104,7 +111,11 @@ def update(issue: str, **fields: str | None) -> None:
 @issue.command()
 @click.argument("issue")
 def delete(issue: str) -> None:
-    """Delete an Issue and its worktrees. Its commits and branches stay."""
+    """Delete an Issue and its worktrees. Its commits and branches stay.
+
+    $ tutti issue delete 3f2a
+    """
     client, path = locate("issue", issue, "issues")
-    reply = client.request("DELETE", path, repeatable=False)
+    with working("Deleting"):
+        reply = client.request("DELETE", path, repeatable=False)
     show(reply, "Deleted. Its commits and branches stay in the repository.")

@@ -14,9 +14,15 @@ _FIELDS = (
     click.option("--agent", "agent_target_id", metavar="ID", help="See `tutti agent list`."),
     click.option("--model", metavar="ID", help="See `tutti agent composer-options`."),
     click.option("--model-plan", "model_plan_id", metavar="ID", help="One from config.yaml."),
-    click.option("--permission-mode", "permission_mode_id", metavar="ID", help="As for --model."),
-    click.option("--reasoning-effort", metavar="ID", help="As for --model."),
-    click.option("--priority", type=click.Choice(["high", "medium", "low"], case_sensitive=False)),
+    click.option(
+        "--permission-mode", "permission_mode_id", metavar="ID", help="What it may do unasked."
+    ),
+    click.option("--effort", "reasoning_effort", metavar="ID", help="The reasoning effort."),
+    click.option(
+        "--priority",
+        type=click.Choice(["high", "medium", "low"], case_sensitive=False),
+        help="A note only: it changes no order.",
+    ),
     click.option(
         "--after",
         "dependency_task_ids",
@@ -78,22 +84,24 @@ def _report(found: Json, verb: str, issue: str) -> None:
 def task() -> None:
     """Add, change, accept and rework an Issue's tasks.
 
-    \b
-    tutti issue task create 3f2a --id lint --title "Fix the warnings"
-    tutti issue task rework 3f2a lint --feedback "Do not silence them"
-    tutti issue task accept 3f2a lint
+    $ tutti issue task create 3f2a --id lint --title "Fix the warnings"
+    $ tutti issue task rework 3f2a lint --feedback "Do not silence them"
+    $ tutti issue task accept 3f2a lint
     """
 
 
 @task.command()
 @click.argument("issue")
-@click.option("--title", required=True)
+@click.option("--title", required=True, help="What to do, in a line.")
 @click.option("--id", "task_id", metavar="TASK", help="A name to call it by.")
 @_field_options
 def create(issue: str, **fields: Any) -> None:
     """Add a task, which starts as soon as it is ready.
 
     It goes to the default agent unless you name one.
+
+    $ tutti issue task create 3f2a --id lint --title "Fix the warnings"
+    $ tutti issue task create 3f2a --title "Lint in CI" --after lint --auto-accept
     """
     client, path = locate("issue", issue, "issues")
     body = given(fields)
@@ -107,7 +115,10 @@ def create(issue: str, **fields: Any) -> None:
 @task.command("list")
 @click.argument("issue")
 def list_tasks(issue: str) -> None:
-    """List an Issue's tasks."""
+    """List an Issue's tasks.
+
+    $ tutti issue task list 3f2a
+    """
     from tutti.cli.overview import print_tasks
 
     client, path = locate("issue", issue, "issues")
@@ -119,7 +130,10 @@ def list_tasks(issue: str) -> None:
 @click.argument("issue")
 @click.argument("task")
 def get(issue: str, task: str) -> None:
-    """Show a task, with its Runs and their checks."""
+    """Show a task, with its Runs and their checks.
+
+    $ tutti issue task get 3f2a lint
+    """
     from tutti.cli.overview import print_task
 
     client, path = _locate(issue, task)
@@ -130,10 +144,13 @@ def get(issue: str, task: str) -> None:
 @task.command()
 @click.argument("issue")
 @click.argument("task")
-@click.option("--title")
+@click.option("--title", help="What to do, in a line.")
 @_field_options
 def update(issue: str, task: str, **fields: Any) -> None:
-    """Change a task that has not started."""
+    """Change a task that has not started.
+
+    $ tutti issue task update 3f2a lint --agent codex --effort high
+    """
     if not (changes := given(fields)):
         raise click.UsageError("Give an option to change, such as --title or --agent.")
     client, path = _locate(issue, task)
@@ -144,7 +161,10 @@ def update(issue: str, task: str, **fields: Any) -> None:
 @click.argument("issue")
 @click.argument("task")
 def delete(issue: str, task: str) -> None:
-    """Delete a task. Work that was accepted stays in the result."""
+    """Delete a task. Work that was accepted stays in the result.
+
+    $ tutti issue task delete 3f2a lint
+    """
     client, path = _locate(issue, task)
     show(client.request("DELETE", path, repeatable=False), f"Deleted task {task}.")
 
@@ -156,6 +176,8 @@ def accept(issue: str, task: str) -> None:
     """Take a task's work into the result.
 
     If other work was accepted since its checks ran, it is merged and checked again first.
+
+    $ tutti issue task accept 3f2a lint
     """
     client, path = _locate(issue, task)
     _report(client.post(f"{path}/accept"), "Accepted", issue)
@@ -166,7 +188,10 @@ def accept(issue: str, task: str) -> None:
 @click.argument("task")
 @click.option("--feedback", default="", metavar="TEXT", help="What to do differently.")
 def rework(issue: str, task: str, feedback: str) -> None:
-    """Reject a task's work, or retry a failure, in a new Run."""
+    """Reject a task's work, or retry a failure, in a new Run.
+
+    $ tutti issue task rework 3f2a lint --feedback "Do not silence them"
+    """
     client, path = _locate(issue, task)
     found = client.post(f"{path}/rework", {"feedback": feedback}, repeatable=False)
     _report(found, "Reworking", issue)

@@ -4,13 +4,22 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from tutti.cli.base import Failure
+from tutti.cli.base import Failure, working
 from tutti.core.files import try_lock
 from tutti.core.paths import StateDir
 
+if TYPE_CHECKING:
+    from tutti.cli.service_managers import Service
+
 START_SECONDS = 60
 STOP_SECONDS = 30
+SERVICE_SECONDS = 10
+"""After this a command starts the daemon itself, and so learns why it does not start."""
+ASK_AGAIN_SECONDS = 2.5
+POLL_SECONDS = 0.02
 
 
 def is_running(state: StateDir) -> bool:
@@ -21,13 +30,42 @@ def is_running(state: StateDir) -> bool:
 
 
 def ensure_daemon(state: StateDir) -> subprocess.Popen[bytes] | None:
-    """Returns the process, if this call started one."""
+    """Through the service, if one is installed. Returns the process, if this call started one."""
+    stale = _written(state)
     if is_running(state) and state.listener.exists():
         return None
-    for folder in (state.root, state.log.parent):
+    from tutti.cli.service_managers import service_for
+
+    make_folders(state)
+    with working("Starting the daemon"):
+        with suppress(Failure):
+            service = service_for(state)
+            if service.path.exists() and start_service(service, SERVICE_SECONDS):
+                return None
+        return _start(state, stale)
+
+
+def make_folders(state: StateDir) -> None:
+    for folder in (state.root, state.output.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    output, stale = state.log.with_name("output.log"), _written(state)
-    with output.open("wb") as file:
+
+
+def start_service(service: "Service", seconds: float) -> bool:
+    """Whether a daemon is ready in time."""
+    deadline, next_request = time.monotonic() + seconds, 0.0
+    while (now := time.monotonic()) < deadline:
+        if is_running(service.state) and service.state.listener.exists():
+            return True
+        # A manager ignores the request while the last daemon's process is still ending.
+        if now >= next_request:
+            service.start()
+            next_request = now + ASK_AGAIN_SECONDS
+        time.sleep(POLL_SECONDS)
+    return False
+
+
+def _start(state: StateDir, stale: int | None) -> subprocess.Popen[bytes]:
+    with state.output.open("wb") as file:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "tutti", "serve"],
             cwd=state.root,
@@ -41,11 +79,11 @@ def ensure_daemon(state: StateDir) -> subprocess.Popen[bytes] | None:
     while _written(state) in (None, stale):
         # Ours exits if another command started a daemon at the same moment.
         if (process.poll() is not None and not is_running(state)) or time.monotonic() > deadline:
-            said = output.read_text(errors="replace").strip().removeprefix("Error: ")
+            said = state.output.read_text(errors="replace").strip().removeprefix("Error: ")
             raise Failure(
                 "service_unavailable", f"The daemon did not start. {said or f'See {state.log}.'}"
             )
-        time.sleep(0.02)
+        time.sleep(POLL_SECONDS)
     return process
 
 

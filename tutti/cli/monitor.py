@@ -19,6 +19,9 @@ def monitor(config: Path | None) -> None:
     Up Down      attempt          v   validation logs      s   stop the attempt
     [ ]          step             Esc back from a log      r   retry it
     Tab          agent            PgUp PgDn   scroll       a   approve its ticket
+
+    $ tutti monitor
+    $ tutti autopilot --config team.yaml monitor  # only its projects
     """
     if wants_json() or not screen.interactive():
         message = "The monitor needs a terminal. In a script, use `tutti autopilot status --json`."

@@ -25,7 +25,7 @@ _TASK_SETTINGS = {
 
 
 def print_list(columns: list[str], rows: Iterable[Iterable[str | Text]], has_more: bool) -> None:
-    screen.console().print(screen.table(columns, rows))
+    screen.draw(screen.table(columns, rows))
     if has_more:
         screen.say("There are older ones. `--limit 0` shows all.", style="dim")
 

@@ -13,7 +13,10 @@ from tutti.core.project_init import suggest_project
 
 @click.command(cls=Command)
 def init() -> None:
-    """Write a .tutti.yaml with the setup and checks that this repository suggests."""
+    """Write this repository's setup and checks into .tutti.yaml.
+
+    $ tutti init
+    """
     folder = project_folder()
     path, text = folder / PROJECT_FILE, write_project_file(folder)
     show({"path": str(path), "content": text}, f"Wrote {path}. Edit it as you like:\n\n{text}")

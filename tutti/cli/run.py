@@ -27,9 +27,8 @@ PERCENT = click.IntRange(0, 100)
 def run(goal: str, agent: str, base: str, wip: bool, effect: int | None, speed: int | None) -> None:
     """Have an agent plan GOAL, review the plan, and get one checked branch.
 
-    \b
-    tutti run "add CSV export"
-    tutti run "port the parser to Rust" --agent codex --base origin/main
+    $ tutti run "add CSV export"
+    $ tutti run "port the parser to Rust" --agent codex --base origin/main
     """
     if base and wip:
         raise click.UsageError("Give --base or --wip, not both.")
@@ -47,17 +46,21 @@ def run(goal: str, agent: str, base: str, wip: bool, effect: int | None, speed: 
 @click.command(cls=Command)
 @click.argument("id", required=False)
 @click.option(
-    "--request", metavar="TEXT", help="Ask for more. A new plan starts from the last result."
+    "--message", metavar="TEXT", help="Ask for more. A new plan starts from the last result."
 )
-def attach(id: str | None, request: str | None) -> None:
-    """Come back to a conversation or execution; by default, the latest one here."""
+def attach(id: str | None, message: str | None) -> None:
+    """Come back to a conversation or execution. Without an ID, to the latest one here.
+
+    $ tutti attach
+    $ tutti attach 3f2a --message "also export JSON"
+    """
     client = connect()
     follower = _find(client, id)
-    if request is not None:
-        _require_text(request)
+    if message is not None:
+        _require_text(message)
         if not follower.session_id:
             raise Failure("not_found", "This Issue has no planner. Use `tutti issue task create`.")
-        body = {"content": text_content(request), "clientSubmitId": str(uuid.uuid4())}
+        body = {"content": text_content(message), "clientSubmitId": str(uuid.uuid4())}
         client.post(
             f"{follower.workspace}/agent-sessions/{segment(follower.session_id)}/input", body
         )

@@ -61,7 +61,15 @@ def heading(title: str) -> None:
 
 
 def indented(shown: RenderableType, by: int = 2) -> None:
-    console().print(Padding(shown, (0, 0, 0, by), expand=False))
+    draw(Padding(shown, (0, 0, 0, by), expand=False))
+
+
+def draw(shown: RenderableType) -> None:
+    """Without the spaces that fill each line, which a pipe or a narrowed window would show."""
+    for segments in console().render_lines(shown, pad=False):
+        line = Text.assemble(*((each.text, each.style or "") for each in segments))
+        line.rstrip()
+        console().print(line, soft_wrap=True)
 
 
 def state(name: str) -> Text:

@@ -33,10 +33,9 @@ def session() -> None:
 
     ID is any unique start of an id from `tutti session list`.
 
-    \b
-    tutti session list --hidden
-    tutti session logs -f 9c1e
-    tutti session send 9c1e "keep the old flag working" --guidance
+    $ tutti session list --hidden
+    $ tutti session logs -f 9c1e
+    $ tutti session send 9c1e "keep the old flag working" --guidance
     """
 
 
@@ -49,7 +48,10 @@ def _locate(id: str) -> tuple[Client, str]:
 @limit_option
 @everywhere_option
 def list_sessions(hidden: bool, limit: int, everywhere: bool) -> None:
-    """List this workspace's sessions, newest first."""
+    """List this workspace's sessions, newest first.
+
+    $ tutti session list --hidden
+    """
     listing = newest("agent-sessions", "sessions", limit, everywhere, includeHidden=hidden)
     rows = (
         (
@@ -74,7 +76,10 @@ def list_sessions(hidden: bool, limit: int, everywhere: bool) -> None:
 @session.command("show")
 @click.argument("id")
 def show_session(id: str) -> None:
-    """Show its settings and turns."""
+    """Show its settings and turns.
+
+    $ tutti session show 9c1e
+    """
     client, path = _locate(id)
     found: Json = {"session": _session(client, path), "turns": _turns(client, path)}
     show(found, lambda: _print_session(found["session"], found["turns"]))
@@ -84,7 +89,10 @@ def show_session(id: str) -> None:
 @click.argument("id")
 @click.option("-f", "--follow", is_flag=True, help="Go on until the session has no open turn.")
 def logs(id: str, follow: bool) -> None:
-    """Print its transcript."""
+    """Print its transcript.
+
+    $ tutti session logs -f 9c1e
+    """
     client, path = _locate(id)
     transcript = Transcript(client, path, brief=False)
     told: set[str] = set()
@@ -108,7 +116,11 @@ def logs(id: str, follow: bool) -> None:
 @click.argument("text")
 @click.option("--guidance", is_flag=True, help="Steer the running turn, not the next one.")
 def send(id: str, text: str, guidance: bool) -> None:
-    """Send TEXT as the next turn. `-` reads it from standard input."""
+    """Send TEXT as the next turn. `-` reads it from standard input.
+
+    $ tutti session send 9c1e "what is left to do?"
+    $ tutti session send 9c1e "keep the old flag working" --guidance
+    """
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     if not text.strip():
@@ -123,7 +135,10 @@ def send(id: str, text: str, guidance: bool) -> None:
 @session.command()
 @click.argument("id")
 def cancel(id: str) -> None:
-    """Cancel its running turn, and any that are queued."""
+    """Cancel its running turn, and any that are queued.
+
+    $ tutti session cancel 9c1e
+    """
     client, path = _locate(id)
     # The last first, or canceling one would start the next.
     ids = [turn["turnId"] for turn in _turns(client, path)[::-1] if turn["phase"] != "settled"]
@@ -139,6 +154,8 @@ def delete(ids: tuple[str, ...], everything: bool) -> None:
     """Delete sessions, with those of their Runs and reviewers.
 
     Nothing is deleted if an unfinished execution needs one of them. Commits and branches stay.
+
+    $ tutti session delete 9c1e 04bd
     """
     if bool(ids) == everything:
         raise click.UsageError("Give one or more ids, or --all.")
@@ -167,6 +184,8 @@ def mode(id: str, switch: str) -> None:
     """Switch Tutti Mode, which lets the agent plan and schedule.
 
     Switching it off cancels a plan that waits for review, and holds back the planner's wakes.
+
+    $ tutti session mode 9c1e off
     """
     client, path = _locate(id)
     status, source = ("active", "slash_command") if switch == "on" else ("inactive", "badge_remove")
@@ -175,12 +194,16 @@ def mode(id: str, switch: str) -> None:
     show(reply, f"Tutti Mode {'is now' if reply['changed'] else 'was already'} {switch}.")
 
 
+def new_needs(client: Client, session_id: str, told: set[str]) -> list[Json]:
+    """What the session's turn waits for from the user, unless `told` has it already."""
+    items = client.get("/v1/inbox")["items"]
+    return [i for i in items if i["sessionId"] == session_id and i["command"] not in told]
+
+
 def print_new_needs(
     client: Client, session_id: str, told: set[str], transcript: Transcript | None = None
 ) -> None:
-    """What the session's turn waits for from the user, unless `told` has it already."""
-    items = client.get("/v1/inbox")["items"]
-    needs = [i for i in items if i["sessionId"] == session_id and i["command"] not in told]
+    needs = new_needs(client, session_id, told)
     if needs and transcript:
         transcript.end_line()
     print_needs(needs)

@@ -11,7 +11,10 @@ from tutti.core.paths import StateDir
 
 @click.command(cls=Command)
 def status() -> None:
-    """Show what the daemon is doing, and whatever needs you."""
+    """Show what the daemon is doing, and whatever needs you.
+
+    $ tutti status
+    """
     if not launch.is_running(StateDir()):
         show({"running": False}, "The daemon is not running. `tutti up` starts it.")
         raise click.exceptions.Exit(1)

@@ -1,5 +1,6 @@
 """`task`: solo tasks."""
 
+import math
 import time
 import uuid
 from collections.abc import Callable
@@ -8,12 +9,12 @@ from typing import BinaryIO
 import click
 
 from tutti.cli import screen, task_card
-from tutti.cli.base import Failure, Group, Json, show, wants_json
+from tutti.cli.base import Failure, Group, Json, show, wants_json, working
 from tutti.cli.client import Client, connect
 from tutti.cli.execution import show_diff
 from tutti.cli.follow import POLL_SECONDS
 from tutti.cli.listing import everywhere_option, limit_option, read_pages
-from tutti.cli.session import all_messages, print_new_needs
+from tutti.cli.session import all_messages, new_needs, print_new_needs
 from tutti.cli.transcript import Transcript
 
 TASKS = "/api/v1/tasks"
@@ -30,11 +31,10 @@ def task() -> None:
     Each task has a worktree and a branch of its own, and nothing is merged. ID is any unique start
     of an id from `tutti task list`.
 
-    \b
-    tutti task submit --prompt "fix the flaky login test" --close-on never --wait
-    tutti task diff 7be1
-    tutti task say 7be1 --message "keep the old name working" --wait
-    tutti task close 7be1
+    $ tutti task submit --prompt "fix the login test" --close-on never --wait
+    $ tutti task diff 7be1
+    $ tutti task say 7be1 --message "keep the old name working" --wait
+    $ tutti task close 7be1
     """
 
 
@@ -48,7 +48,7 @@ def task() -> None:
 @click.option("--base", default="", metavar="REF", help="Start from this commit, not from HEAD.")
 @click.option("--wip", is_flag=True, help="Start from HEAD with your uncommitted files.")
 @click.option("--worker", default="", metavar="NAME", help="Run it there; `local` for here.")
-@click.option("--label", default="", metavar="L", help="Run it on a worker with this label.")
+@click.option("--label", default="", metavar="LABEL", help="Run it on a worker with this label.")
 @click.option(
     "--close-on",
     "close_policy",
@@ -58,7 +58,11 @@ def task() -> None:
 )
 @wait_option
 def submit(prompt: str | None, prompt_file: BinaryIO | None, wait: bool, **choices: object) -> None:
-    """Start a task."""
+    """Start a task.
+
+    $ tutti task submit --prompt "fix the login test" --wait
+    $ tutti task submit --prompt-file bug.md --agent codex --close-on never
+    """
     if choices["base"] and choices["wip"]:
         raise click.UsageError("Give --base or --wip, not both.")
     text, client = _text("prompt", prompt, prompt_file), connect()
@@ -70,7 +74,10 @@ def submit(prompt: str | None, prompt_file: BinaryIO | None, wait: bool, **choic
 @limit_option
 @everywhere_option
 def list_tasks(limit: int, everywhere: bool) -> None:
-    """List this workspace's tasks, newest first."""
+    """List this workspace's tasks, newest first.
+
+    $ tutti task list --everywhere
+    """
     client = connect()
     workspace_id = None if everywhere else client.workspace_id()
     found = read_pages(client, TASKS, "tasks", limit and limit + 1, workspace_id=workspace_id)
@@ -81,7 +88,10 @@ def list_tasks(limit: int, everywhere: bool) -> None:
 @task.command()
 @click.argument("id")
 def status(id: str) -> None:
-    """Show where it stands."""
+    """Show where it stands.
+
+    $ tutti task status 7be1
+    """
     client, path = _locate(id)
     found = client.get(path)
 
@@ -95,7 +105,10 @@ def status(id: str) -> None:
 @task.command()
 @click.argument("id")
 def result(id: str) -> None:
-    """Show the agent's report beside the checks that Tutti ran."""
+    """Show the agent's report beside the checks that Tutti ran.
+
+    $ tutti task result 7be1
+    """
     client, path = _locate(id)
     found = client.get(path)
     show(found, lambda: task_card.print_result(found))
@@ -105,7 +118,10 @@ def result(id: str) -> None:
 @click.argument("id")
 @click.option("-f", "--follow", is_flag=True, help="Go on while the task is at work.")
 def logs(id: str, follow: bool) -> None:
-    """Print the conversation."""
+    """Print the conversation.
+
+    $ tutti task logs -f 7be1
+    """
     client, path = _locate(id)
     found = client.get(path)
     session = _session_path(found)
@@ -125,7 +141,10 @@ def logs(id: str, follow: bool) -> None:
 @click.argument("id")
 @click.option("--stat", is_flag=True, help="List the files instead.")
 def diff(id: str, stat: bool) -> None:
-    """Show its changes, up to the end of the last turn."""
+    """Show its changes, up to the end of the last turn.
+
+    $ tutti task diff 7be1 --stat
+    """
     client, path = _locate(id)
     show_diff(client.get(f"{path}/diff"), stat)
 
@@ -137,9 +156,11 @@ def wait_for(id: str, timeout: float | None) -> None:
     """Wait for its result.
 
     Exits with 0 for done or needs_input, with 70 if the agent gave no report, and otherwise with 1.
+
+    $ tutti task wait 7be1 --timeout 600
     """
     client, path = _locate(id)
-    _finish(_wait(client, client.get(path), timeout))
+    _finish(_wait(client, client.get(path), math.inf if timeout is None else timeout))
 
 
 @task.command()
@@ -153,7 +174,11 @@ def wait_for(id: str, timeout: float | None) -> None:
 def say(
     id: str, message: str | None, message_file: BinaryIO | None, interrupt: bool, wait: bool
 ) -> None:
-    """Follow up, in the same conversation and worktree."""
+    """Follow up, in the same conversation and worktree.
+
+    $ tutti task say 7be1 --message "keep the old name working" --wait
+    $ tutti task say 7be1 --message "wrong file, stop" --interrupt
+    """
     text = _text("message", message, message_file)
     client, path = _locate(id)
     body = {"request_id": str(uuid.uuid4()), "message": text, "interrupt": interrupt}
@@ -163,7 +188,10 @@ def say(
 @task.command()
 @click.argument("id")
 def cancel(id: str) -> None:
-    """Stop its turn. Edits are committed, and the task stays open."""
+    """Stop its turn. Edits are committed, and the task stays open.
+
+    $ tutti task cancel 7be1
+    """
     client, path = _locate(id)
     found = _wait(client, client.post(f"{path}/cancel"))
     show(found, lambda: task_card.print_status(found))
@@ -176,6 +204,9 @@ def close(id: str, discard: bool) -> None:
     """End it, and remove its worktree. The work stays on its branch.
 
     A running turn is stopped first. If closing fails, mend the cause and run this again.
+
+    $ tutti task close 7be1
+    $ tutti task close 7be1 --discard
     """
     client, path = _locate(id)
     found = _wait(client, client.post(f"{path}/close", {"discard": discard}))
@@ -225,12 +256,12 @@ def _go_on(client: Client, found: Json, wait: bool) -> None:
 def _wait(
     client: Client,
     found: Json,
-    timeout: float | None = None,
+    timeout: float = math.inf,
     transcript: Transcript | None = None,
     on_stage: Callable[[Json], None] = lambda found: None,
 ) -> Json:
     """The task, once it needs nothing more of Tutti."""
-    began, stage = time.monotonic(), None
+    deadline, stage = time.monotonic() + timeout, None
     told: set[str] = set()
     while True:
         if transcript and found["has_session"]:
@@ -245,11 +276,31 @@ def _wait(
             screen.say(screen.text(found["waiting"], "yellow"))
         if (stage := found["stage"]) == "working":
             print_new_needs(client, found["session_id"], told, transcript)
-        if timeout is not None and time.monotonic() - began >= timeout:
+        if time.monotonic() >= deadline:
             message = f"The task is still {found['state']} after {timeout:g} s, and goes on."
             raise Failure("wait_timed_out", message, details={"task": found})
-        time.sleep(POLL_SECONDS)
-        found = client.get(f"{TASKS}/{found['task_id']}")
+        if transcript:
+            found = _later(client, found)
+            continue
+        with working(task_card.doing(found)):
+            while not _has_news(client, found, later := _later(client, found), told):
+                if time.monotonic() >= deadline:
+                    break
+        found = later
+
+
+def _later(client: Client, found: Json) -> Json:
+    time.sleep(POLL_SECONDS)
+    later: Json = client.get(f"{TASKS}/{found['task_id']}")
+    return later
+
+
+def _has_news(client: Client, found: Json, later: Json, told: set[str]) -> bool:
+    return (
+        not task_card.at_work(later)
+        or any(later[key] != found[key] for key in ("stage", "waiting"))
+        or (later["stage"] == "working" and bool(new_needs(client, later["session_id"], told)))
+    )
 
 
 def _finish(found: Json) -> None:

@@ -49,9 +49,14 @@ def print_list(listing: Json) -> None:
     overview.print_list(columns, rows, listing["has_more"])
 
 
+def doing(task: Json) -> str:
+    """Of a task that is at work."""
+    return _STAGES.get(task["stage"], "closing").capitalize()
+
+
 def print_stage(task: Json) -> None:
     if task["stage"] in ("queued", "preparing", "checking"):
-        screen.say(f"{_STAGES[task['stage']].capitalize()}.", style="dim")
+        screen.say(f"{doing(task)}.", style="dim")
 
 
 def print_status(task: Json) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tutti.cli.base import Command, Failure, Json, printable, show
+from tutti.cli.base import Command, Failure, Json, printable, show, working
 from tutti.cli.listing import locate
 from tutti.core.paths import search_path_without_virtualenv
 
@@ -21,12 +21,12 @@ def try_result(id: str, task: str | None) -> None:
 
     The worktree is yours: Tutti never changes or removes it. `git worktree remove PATH` does.
 
-    \b
-    cd "$(tutti try 3f2a)"
-    tutti try 3f2a --task parser
+    $ cd "$(tutti try 3f2a)"
+    $ tutti try 3f2a --task parser
     """
     client, path = locate("issue", id, "tutti-executions")
-    trial = client.post(f"{path}/try", {"taskId": task})
+    with working("Making the worktree"):
+        trial = client.post(f"{path}/try", {"taskId": task})
     worktree = Path(trial["worktree"])
     is_set_up = worktree.with_name(f".{worktree.name}.set-up")
     if trial["created"] or not is_set_up.exists():

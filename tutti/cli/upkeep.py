@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tutti.cli import launch, screen
-from tutti.cli.base import Command, Json, show
+from tutti.cli.base import Command, Json, show, working
 from tutti.cli.client import connect, project_folder
 from tutti.core.paths import StateDir
 
@@ -15,7 +15,10 @@ _VERDICT_STYLES = {"ok": "green", "note": "yellow", "problem": "red"}
 @click.command(cls=Command)
 @click.option("--dry-run", is_flag=True, help="Only list what it would do.")
 def recover(dry_run: bool) -> None:
-    """Retry now whatever has failed, and list what was retried."""
+    """Retry now whatever has failed, and list what was retried.
+
+    $ tutti recover --dry-run
+    """
     reply = connect().post("/v1/recover", {"dryRun": dry_run})
     show(reply, _actions(reply, "Would try to:" if dry_run else "Started to:") or "Nothing failed.")
 
@@ -28,8 +31,13 @@ def gc(apply: bool) -> None:
     It removes finished worktrees, merged Run branches and old journals.
     Uncommitted files in a worktree are first committed under refs/tutti/; ignored ones go with it.
     Result branches, rejected work, transcripts and the worktrees of `tutti try` stay.
+
+    $ tutti gc  # only list
+    $ tutti gc --apply
     """
-    reply = connect().post("/v1/gc", {"dryRun": not apply})
+    client = connect()
+    with working("Removing" if apply else "Looking through finished work"):
+        reply = client.post("/v1/gc", {"dryRun": not apply})
     lines = [_actions(reply, "Done:" if apply else "`tutti gc --apply` would:")]
     lines += [f"Kept: {each}" for each in reply["kept"]]
     show(reply, "\n".join(filter(None, lines)) or "Nothing to remove.")
@@ -45,11 +53,14 @@ def doctor() -> None:
     """Check the agents, Git, settings and stored state.
 
     It changes nothing, works with the daemon up or down, and exits with 1 if it finds a problem.
+
+    $ tutti doctor
     """
     from tutti.maintenance.doctor import examine
 
     state = StateDir()
-    findings = examine(state, project_folder(), launch.is_running(state))
+    with working("Checking"):
+        findings = examine(state, project_folder(), launch.is_running(state))
     problems = sum(each.status == "problem" for each in findings)
 
     def for_people() -> None:
@@ -57,7 +68,7 @@ def doctor() -> None:
             (screen.text(each.status, _VERDICT_STYLES[each.status]), each.area, each.detail)
             for each in findings
         )
-        screen.console().print(screen.table([""] * 3, rows))
+        screen.draw(screen.table([""] * 3, rows))
         screen.say(f"\nProblems: {problems}." if problems else "\nNo problems.", style="bold")
 
     show({"ok": not problems, "findings": [each.model_dump() for each in findings]}, for_people)
@@ -72,12 +83,12 @@ def backup(file: Path) -> None:
 
     It holds the database, plans, settings and artifacts. Commits are in your repositories.
 
-    \b
-    tutti backup ~/tutti-backup.zip
+    $ tutti backup ~/tutti-backup.zip
     """
     from tutti.maintenance.backup import back_up
 
-    back_up(StateDir(), file := file.absolute())
+    with working("Backing up"):
+        back_up(StateDir(), file := file.absolute())
     size = file.stat().st_size
     show({"path": str(file), "bytes": size}, f"Wrote {file} ({size:,} bytes).")
 
@@ -89,13 +100,13 @@ def restore(file: Path) -> None:
 
     Turns that were open end as interrupted, and unfinished executions come back paused.
 
-    \b
-    TUTTI_STATE_DIR=~/.tutti-restored tutti restore ~/tutti-backup.zip
+    $ TUTTI_STATE_DIR=~/.tutti-restored tutti restore ~/tutti-backup.zip
     """
     from tutti.maintenance.backup import restore as restore_backup
 
     state = StateDir()
-    stopped = restore_backup(file, state)
+    with working("Restoring"):
+        stopped = restore_backup(file, state)
     lines = [f"Restored into {state.root}."]
     if stopped.interrupted_turns:
         lines.append(f"Turns that were open, and are now interrupted: {stopped.interrupted_turns}.")

@@ -13,16 +13,27 @@ from tutti.core.paths import StateDir
 @click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @click.option("--temporal", default="", metavar="HOST:PORT", help="The Temporal server.")
 @click.option("--name", metavar="NAME", help="What the daemon calls this machine.")
-@click.option("--slots", type=click.IntRange(1, 256), default=4, metavar="N", help="4 by default.")
-@click.option("--label", "labels", multiple=True, metavar="L", help="May be given several times.")
+@click.option(
+    "--slots",
+    type=click.IntRange(1, 256),
+    default=4,
+    metavar="N",
+    help="Work at once; 4 by default.",
+)
+@click.option(
+    "--label", "labels", multiple=True, metavar="LABEL", help="Tasks may ask for it; repeats."
+)
 @click.pass_context
 def worker(
     ctx: click.Context, temporal: str, name: str | None, slots: int, labels: list[str]
 ) -> None:
-    """Work for a daemon on another machine, with this machine's agents and logins.
+    """Work for a daemon on another machine, or list this one's workers.
 
-    It runs until it is stopped, and only dials out. Its jobs go on without it, and it takes them up
-    again when it is started with the same name.
+    A worker uses this machine's agents and logins, runs until it is stopped, and only dials out.
+    Its jobs go on without it, and it takes them up again when it is started with the same name.
+
+    $ tutti worker --name builder --temporal temporal.example.com:7233
+    $ tutti worker list
     """
     if ctx.invoked_subcommand:
         return
@@ -42,7 +53,10 @@ def worker(
 
 @worker.command("list")
 def list_workers() -> None:
-    """List the daemon's workers, and the work that waits for one."""
+    """List the daemon's workers, and the work that waits for one.
+
+    $ tutti worker list
+    """
     found = connect().get("/v1/workers")
     show(found, lambda: _print(found))
 
@@ -54,6 +68,8 @@ def forget(name: str) -> None:
 
     Its turns are interrupted, its Runs fail and its tasks are lost. If it comes back, what it has
     of them is kept under refs/tutti/.
+
+    $ tutti worker forget builder
     """
     found = connect().request("DELETE", f"/v1/workers/{segment(name)}")
     show(found, f"Worker {name} and its work are given up.")
@@ -77,7 +93,7 @@ def _print(found: Json) -> None:
             for each in found["workers"]
         )
         heads = ["Worker", "State", "Slots", "Agents", "Labels", "Last contact"]
-        screen.console().print(screen.table(heads, rows))
+        screen.draw(screen.table(heads, rows))
     for problem in filter(None, [found["problem"], *(w["problem"] for w in found["workers"])]):
         screen.say(screen.text(problem, "red"))
     if found["waiting"]:

@@ -17,6 +17,7 @@ class StateDir:
         self.trials = self.root / "try"
         self.bin = self.root / "bin"
         self.log = self.root / "logs" / "tuttid.log"
+        self.output = self.root / "logs" / "output.log"
         self.lock = self.root / "run" / "tuttid.lock"
         self.listener = self.root / "run" / "tuttid.listener.json"
         self.identity = self.root / "run" / "identity.json"

@@ -22,7 +22,10 @@ LONGEST_COMPLAINT = 300
 USUAL_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 60, 3600
 USER_AGENT = "tutti"
 
-_NEW_TOKEN = "then restart the daemon from that shell with `tutti down` and `tutti up`."
+_NEW_TOKEN = (
+    "then restart the daemon from that shell with `tutti down` and `tutti up`. "
+    "A service needs `tutti service install --env NAME` instead."
+)
 
 
 @dataclass(frozen=True)
