@@ -19,13 +19,12 @@ from actors import Supervisor
 from tutti.agents.catalog import Catalog
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.effects import AttemptEffects
+from tutti.autopilot.known_forges import KnownForges
 from tutti.autopilot.polling import TicketEffects
-from tutti.autopilot.tokens import Tokens, forges_in
-from tutti.core.agent_commands import Role
+from tutti.autopilot.store import project_of
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
 from tutti.core.files import try_lock, write_durably
-from tutti.core.hosting import USUAL_TOKEN_VARIABLES, Hosting
 from tutti.core.listener import Listener, read_listener
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
@@ -50,9 +49,8 @@ from tutti.sessions.messages import ModeChanged, TurnSettled
 from tutti.solo.actor import SoloTasks
 from tutti.solo.agent_effects import TaskAgentEffects
 from tutti.solo.git_effects import TaskGitEffects
-from tutti.storage.aggregate import Aggregates
 from tutti.storage.database import Database
-from tutti.storage.work import Performer, Report, Work, delivery
+from tutti.storage.work import Performer, Report, delivery
 from tutti.storage.workers import Workers
 from tutti.workers.fleet import Fleet
 from tutti.workers.placing import Placer
@@ -107,23 +105,13 @@ def _assemble(
     listener: Listener,
     shut_down: Callable[[], None],
 ) -> Services:
-    tokens = Tokens(db)
-
-    def known_forges() -> list[Hosting]:
-        config.refresh()
-        return [*config.current.forges, *tokens.forges, *forges_in(state.autopilot)]
-
-    def secret_variables() -> frozenset[str]:
-        forges = {each.token_env for each in known_forges()}
-        return USUAL_TOKEN_VARIABLES | forges | {config.current.workers.api_key_env}
-
+    forges = KnownForges(db, config, state.autopilot)
     environment = JobEnvironment(state, listener.token, listener.address)
     fleet, supervisor = Fleet(db, config, environment), Supervisor()
-    jobs = FleetJobs(state.jobs, secret_variables, fleet)
+    jobs = FleetJobs(state.jobs, forges.secret_variables, fleet)
     catalog = Catalog(config, jobs, fleet.agents)
     workflows, executions = Workflows(db), Executions(db, config)
-    projects = Projects(db, config)
-    solo = SoloTasks(db, config)
+    projects, solo = Projects(db, config), SoloTasks(db, config)
     return Services(
         state=state,
         config=config,
@@ -137,46 +125,42 @@ def _assemble(
         executions=executions,
         evidence=Index(db, config),
         projects=projects,
-        tokens=tokens,
+        forges=forges,
         solo=solo,
         supervisor=supervisor,
         recovery=Recovery(db, config, workflows, executions, projects, solo, supervisor),
         shut_down=shut_down,
-        known_forges=known_forges,
     )
 
 
 def _performers(app: Services) -> list[Performer[Any]]:
     plans = PlanEffects(app.db, app.state, app.workflows, app.executions, app.sessions)
     benches = Benches(app.db, app.jobs, app.environment, app.machines)
-    attempts = AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches)
-    holders: dict[Role, Aggregates[Any]] = {
-        "source": app.executions,
-        "run": app.executions,
-        "reviewer": app.executions,
-        "solo": app.solo,
-    }
-
-    def tell_holder(fact: TurnSettled, _: Work) -> Report:
-        if fact.role == "autopilot":
-            return attempts.tell_of_turn(fact)
-        return Report(holders[fact.role], fact.holder, fact)
-
     return [
         *SessionEffects(app.db, app.sessions, app.jobs, app.catalog, app.environment).performers(),
         *AgentEffects(app.db, app.executions, app.sessions, app.catalog, app.config).performers(),
         *GitEffects(app.db, app.executions, benches).performers(),
         *ForgeEffects(app.db, app.executions, app.config).performers(),
         *plans.performers(),
-        *attempts.performers(),
+        *AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches).performers(),
         *TicketEffects(app.db, app.projects).performers(),
         *TaskAgentEffects(app.db, app.solo, app.sessions, app.config).performers(),
         *TaskGitEffects(app.db, app.solo, benches).performers(),
         # Facts that a lower layer records, and the higher one that receives each.
-        Performer(TurnSettled, tell_holder),
+        Performer(TurnSettled, lambda fact, _: _to_its_holder(app, fact)),
         delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
         Performer(ModeChanged, plans.cancel_reviews),
     ]
+
+
+def _to_its_holder(app: Services, fact: TurnSettled) -> Report:
+    match fact.role:
+        case "source" | "run" | "reviewer":
+            return Report(app.executions, fact.holder, fact)
+        case "solo":
+            return Report(app.solo, fact.holder, fact)
+        case "autopilot":
+            return Report(app.projects, project_of(fact.holder), fact)
 
 
 async def _run(

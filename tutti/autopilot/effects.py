@@ -48,9 +48,6 @@ class AttemptEffects:
             delivery(messages.RoomFreed, self.projects),
         ]
 
-    def tell_of_turn(self, fact: TurnSettled) -> Report:
-        return Report(self.projects, fact.holder.removeprefix(store.HOLDER_PREFIX), fact)
-
     def _run_workflow(self, effect: messages.RunWorkflow, work: Work) -> Report:
         steps = Steps(self.db, self.projects, effect.attempt_id, work)
         return self._tell(effect, steps.play(lambda: self._workflow(steps)))
@@ -110,7 +107,7 @@ class AttemptEffects:
 
     def _never_began(self, effect: messages.LaunchInvocation, error: str) -> Report:
         id, holder = effect.session_id, store.holder_of(effect.project_id)
-        return self.tell_of_turn(TurnSettled(holder, id, "", id, "tutti", "failed", error))
+        return self._tell(effect, TurnSettled(holder, id, "", id, "tutti", "failed", error))
 
     def _wind_up(self, effect: messages.WindUp, work: Work) -> Report:
         attempt = self._attempt(effect)

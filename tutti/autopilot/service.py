@@ -8,10 +8,10 @@ from tutti.agents.catalog import Catalog, Place
 from tutti.autopilot import config, extensions, messages, registration, store
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.errors import Blocked
+from tutti.autopilot.known_forges import KnownForges
 from tutti.autopilot.model import Attempt, AutopilotProject
 from tutti.autopilot.rules.controls import require_room
 from tutti.autopilot.rules.intake import conflict
-from tutti.autopilot.tokens import Tokens
 from tutti.core.paths import StateDir, search_path_without_virtualenv
 from tutti.sessions import workspaces
 from tutti.storage import ledger
@@ -26,14 +26,14 @@ class AutopilotService:
     state: StateDir
     projects: Projects
     catalog: Catalog
-    tokens: Tokens
+    forges: KnownForges
 
     def register(
         self, path: Path, ids: list[str], search_path: str, tokens: dict[str, str]
     ) -> tuple[list[str], list[str]]:
         """Returns the projects' ids, and notices about the file."""
         file, programs = config.load_file(path), search_path or search_path_without_virtualenv()
-        self.tokens.receive(file, tokens)
+        self.forges.receive(file, tokens)
         setups = [
             registration.set_up(
                 each, (file.id, path), self.catalog, Place(each.checkout, programs), self.state

@@ -81,6 +81,10 @@ def holder_of(project_id: str) -> str:
     return HOLDER_PREFIX + project_id
 
 
+def project_of(holder: str) -> str:
+    return holder.removeprefix(HOLDER_PREFIX)
+
+
 def load(reader: Reader, project: AutopilotProject, config: Config) -> Autopilot:
     attempts = open_attempts(reader, project.id)
     sql = "select count(*) from attempts where project_id = ? and started_at > ?"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from tutti.core.hosting import Hosting
+from tutti.core.hosting import USUAL_TOKEN_VARIABLES, Hosting
 from tutti.core.model import Closed
 from tutti.core.problems import invalid_key
 from tutti.core.yaml_input import read_settings
@@ -126,6 +126,12 @@ class Config(Closed):
     timers: Timers = Timers()
     notifications: Notifications = Notifications()
     workers: WorkerSettings = WorkerSettings()
+
+    @property
+    def secret_variables(self) -> frozenset[str]:
+        """Those that no job may inherit."""
+        forges = {each.token_env for each in self.forges}
+        return USUAL_TOKEN_VARIABLES | forges | {self.workers.api_key_env}
 
 
 def load_config(path: Path) -> Config:

@@ -8,9 +8,8 @@ from actors import Message, Supervisor
 from actors.messages import Reply
 from tutti.agents.catalog import Catalog
 from tutti.autopilot.actor import Projects
+from tutti.autopilot.known_forges import KnownForges
 from tutti.autopilot.service import AutopilotService
-from tutti.autopilot.tokens import Tokens
-from tutti.core.hosting import Hosting
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir
 from tutti.evidence.index import Index
@@ -48,12 +47,11 @@ class Services:
     executions: Executions
     evidence: Index
     projects: Projects
-    tokens: Tokens
+    forges: KnownForges
     solo: SoloTasks
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
-    known_forges: Callable[[], list[Hosting]]
     sign_in_codes: SignInCodes = field(default_factory=SignInCodes, kw_only=True)
 
     @property
@@ -70,7 +68,7 @@ class Services:
 
     @property
     def autopilot(self) -> AutopilotService:
-        return AutopilotService(self.db, self.state, self.projects, self.catalog, self.tokens)
+        return AutopilotService(self.db, self.state, self.projects, self.catalog, self.forges)
 
     def tell_execution(self, workspace: Workspace, issue_id: str, message: Message[Reply]) -> Reply:
         with self.db.read() as reader:

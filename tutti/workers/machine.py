@@ -12,7 +12,6 @@ from pydantic import validate_call
 from tutti.agents import providers
 from tutti.agents.catalog import Catalog, Place
 from tutti.core.config import Provider
-from tutti.core.hosting import USUAL_TOKEN_VARIABLES
 from tutti.core.ids import derived_id
 from tutti.core.live_config import LiveConfig
 from tutti.core.paths import StateDir, search_path_without_virtualenv
@@ -34,7 +33,7 @@ GATHER_SECONDS = 0.5
 class Machine:
     def __init__(self, state: StateDir, config: LiveConfig) -> None:
         self._state, self._config = state, config
-        self.jobs = Jobs(state.jobs, withheld=self._secret_variables)
+        self.jobs = Jobs(state.jobs, withheld=lambda: config.current.secret_variables)
         self._catalog = Catalog(config, self.jobs)
         self._place = Place(str(state.root), search_path_without_virtualenv())
         self._environment = JobEnvironment(state, operator_token="", address="")
@@ -158,8 +157,3 @@ class Machine:
             if not ((key := (source.url, source.prefix)) in self._clones and folder.exists()):
                 self._clones[key] = Repository.clone(source.url, folder, source.prefix)
             return self._clones[key]
-
-    def _secret_variables(self) -> frozenset[str]:
-        config = self._config.current
-        forges = {each.token_env for each in config.forges}
-        return USUAL_TOKEN_VARIABLES | forges | {config.workers.api_key_env}

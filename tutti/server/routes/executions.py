@@ -76,7 +76,7 @@ def publish_result(
     issue = app.execution(workspace, issue_id).issue
     require_result(issue)
     app.config.require_valid()
-    hosting = find_hosting(issue, body.remote, app.known_forges())
+    hosting = find_hosting(issue, body.remote, app.forges.all())
     destination = Destination(hosting=hosting, **dict(body))
     return app.tell_execution(workspace, issue_id, commands.Publish(destination))
 
