@@ -94,7 +94,6 @@ def test_a_user_runs_it_in_their_checkout_until_ctrl_c(stopped, forge):
 def test_projects_go_on_across_restarts_and_one_in_trouble_holds_up_no_other(pilot, tmp_path):
     tutti, troubled = pilot.tutti, []
     with FakeGitLab(tmp_path / "slow") as slow:
-        # As many as the network lane has workers.
         for id in "ab":
             tutti.git("clone", "--quiet", "--origin", "other", ".", tmp_path / id)
             troubled.append(Pilot(tutti, slow, id, tmp_path / id))

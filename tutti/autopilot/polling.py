@@ -21,7 +21,6 @@ class TicketEffects:
     projects: Projects
 
     def performers(self) -> list[Performer[Any]]:
-        # The few workers of the network lane would let one slow forge hold up every project.
         return [
             Performer(messages.WatchTickets, self._watch, "job"),
             Performer(messages.PostStatus, self._comment, "job", self._commented, COMMENT_ATTEMPTS),

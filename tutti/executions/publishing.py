@@ -42,7 +42,7 @@ class ForgeEffects:
     config: LiveConfig
 
     def performers(self) -> list[Performer[Any]]:
-        return [Performer(OpenDraft, self._open_draft, "network", self._not_opened, ATTEMPTS)]
+        return [Performer(OpenDraft, self._open_draft, "job", self._not_opened, ATTEMPTS)]
 
     def _open_draft(self, effect: OpenDraft, work: Work) -> Report:
         with self.db.read() as reader:

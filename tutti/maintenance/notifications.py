@@ -78,8 +78,8 @@ class Notifier:
             Performer(WorkEnded, self._work_ended),
             Performer(AttemptEnded, self._attempt_ended),
             Performer(ClosedItself, self._task_closed),
-            Performer(ShowOnDesktop, self._show, "network"),
-            Performer(CallWebhook, self._call, "network", attempts=WEBHOOK_ATTEMPTS),
+            Performer(ShowOnDesktop, self._show, "notice"),
+            Performer(CallWebhook, self._call, "notice", attempts=WEBHOOK_ATTEMPTS),
         ]
 
     def watch(self, stopping: threading.Event) -> None:

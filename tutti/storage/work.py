@@ -14,8 +14,11 @@ E = TypeVar("E", bound=Effect)
 
 ATTEMPTS = 5
 
-Lane = Literal["fast", "git", "job", "network"]
-"""Each lane has workers of its own, so that slow effects cannot starve fast ones."""
+Lane = Literal["fast", "git", "job", "notice"]
+"""Each lane has workers of its own, so that slow effects cannot starve fast ones.
+
+`job` has hundreds, for whatever waits long on something else: a process, a worker or a forge.
+"""
 
 
 @dataclass(frozen=True)

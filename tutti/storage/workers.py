@@ -18,7 +18,7 @@ from tutti.storage.work import Lane, Performer, Report, Work
 
 log = logging.getLogger(__name__)
 
-WORKERS: dict[Lane, int] = {"fast": 8, "git": 4, "job": 512, "network": 2}
+WORKERS: dict[Lane, int] = {"fast": 8, "git": 4, "job": 512, "notice": 2}
 FIRST_DELAY, LONGEST_DELAY = 0.25, 30
 LONGEST_NAP = 1.0
 """Sleeping counts monotonic time, so due times are looked at again in case the clock jumped."""
