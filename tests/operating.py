@@ -31,6 +31,16 @@ def as_printed(tutti, command):
     return said(tutti, *args)
 
 
+def fake_desktop(tutti):
+    """Returns a function that gives the words of all notices so far, one to a line."""
+    for name in ("notify-send", "osascript"):
+        tutti.write(name, '#!/bin/sh\nprintf "%s\\n" "$@" >> "$SCRIPT/shown"\n')
+        (tutti.script / name).chmod(0o755)
+    tutti.write("shown")
+    tutti.env["PATH"] = f"{tutti.script}:{tutti.env['PATH']}"
+    return (tutti.script / "shown").read_text
+
+
 def rows(text):
     """The lines of a table, without their padding."""
     return [" ".join(line.split()) for line in text.splitlines()]

@@ -11,23 +11,15 @@ from tests.autopilot.pilot import ROOT, Pilot, shell, steps, use_scripted_agents
 from tests.forges.fake import OUTSIDER
 from tests.forges.fake_gitlab import FakeGitLab
 from tests.harness import CLI, wait_for_file
+from tests.operating import fake_desktop, said
 from tests.reliability.aftermath import job_processes
 from tests.waiting import until
-
-
-def said(tutti, *words, **options):
-    done = tutti.cli(*words, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_a_user_runs_it_in_their_checkout_until_ctrl_c(stopped, forge):
     tutti, pilot = stopped, Pilot(stopped, forge)
     use_scripted_agents(tutti, notifications={"desktop": True})
-    for name in ("notify-send", "osascript"):
-        tutti.write(name, '#!/bin/sh\necho "$@" >> "$SCRIPT/shown"\n')
-        (tutti.script / name).chmod(0o755)
-    tutti.env["PATH"] += f":{tutti.script}"
+    shown_on_desktop = fake_desktop(tutti)
     token = {forge.token_env: tutti.env.pop(forge.token_env)}
     tutti.start()
     assert "tutti autopilot init" in tutti.cli("autopilot", "run").stderr
@@ -65,7 +57,8 @@ def test_a_user_runs_it_in_their_checkout_until_ctrl_c(stopped, forge):
     assert "\x1b" not in shown
     session = done["invocations"][1]["id"]
     assert "mv bad" in said(tutti, "autopilot", "logs", "1", "--invocation", session[:8])
-    until(lambda: done["request"]["url"] in (tutti.script / "shown").read_text())
+    until(lambda: done["request"]["url"] in shown_on_desktop())
+    assert "Retry it, or" not in shown_on_desktop()
 
     assert "touch half" in said(tutti, "autopilot", "approve", "widgets#2")
     until((tutti.repo / "half").exists)
@@ -117,7 +110,7 @@ def test_projects_go_on_across_restarts_and_one_in_trouble_holds_up_no_other(pil
     assert pilot.ends(ticket, "canceled")["reason"] == "Autopilot was stopped."
 
 
-def test_what_cannot_work_is_refused_before_anything_runs(pilot):
+def test_what_cannot_work_is_refused_and_a_renamed_project_keeps_its_queue(pilot):
     (pilot.tutti.repo / "inner").mkdir()
     pilot.config.with_name("bad.py").write_text("import nowhere\nthing = 1")
     pilot.config.with_name("thin.py").write_text("def thing(*_): return object()")
@@ -141,7 +134,16 @@ def test_what_cannot_work_is_refused_before_anything_runs(pilot):
     assert pilot.tutti.get(f"{ROOT}/projects")["projects"] == []
     assert pilot.control("pause").status == 404
 
-    pilot.run()
-    rival = pilot.config.read_text().replace("id: widgets", "id: renamed")
-    pilot.config.write_text(rival)
+    ticket = pilot.run().take(author=OUTSIDER)
+    old = pilot.attempt(ticket)
+    pilot.configure(id="renamed")
     assert "withdraw widgets" in pilot.tutti.cli("autopilot", "run").stderr
+    pilot.control("withdraw")
+    pilot.id = "renamed"
+    pilot.run().poll()
+    assert [(each["number"], each["status"]) for each in pilot.attempts()] == [
+        (2, "awaiting_approval")
+    ]
+    assert (
+        "renamed took the ticket over" in pilot.tutti.get(f"{ROOT}/attempts/{old['id']}")["reason"]
+    )

@@ -117,7 +117,9 @@ def test_the_daily_limit_holds_a_backlog_for_24_hours(world):
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("limited", "queued")
     with world.db.read() as reader:
-        assert ["maxAttemptsPerDay" in need.what for need in upkeep.needs(reader)] == [True]
+        limit, failure = upkeep.needs(reader)
+    assert "maxAttemptsPerDay" in limit.what
+    assert failure.attempt.ticket.number == 2
     world.clock.time += 1
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("watching", "running")

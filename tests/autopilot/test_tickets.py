@@ -3,7 +3,9 @@
 import hashlib
 import json
 import math
+from contextlib import suppress
 
+import psutil
 import pytest
 import yaml
 
@@ -105,12 +107,17 @@ def test_work_that_is_empty_or_fails_validation_is_kept_but_never_published(pilo
     assert steps(failed)[2:] == ["implement", "validate", "repair", "validate"]
     assert tutti.git("show", "agent/2-1:bad.txt", "agent/3-1:half.txt") == "broken\nhalf"
     assert not tutti.git("branch", "--list", "agent/1-1")
-    until(lambda: "`tests` does not pass" in broken.comments[-1].body)
+    until(lambda: broken.comments and "`tests` does not pass" in broken.comments[-1].body)
     logs = tutti.get(f"{ROOT}/attempts/2/logs")["logs"]
     assert [each["name"] for each in logs] == ["implement", "tests", "repair", "tests"]
     assert logs[1]["text"] == "checking\n./bad.txt:broken\n"
+    assert {each["title"][:10] for each in inbox(tutti)} == {"widgets #2", "widgets #3"}
+    crashing.labels = []
     pilot.poll()
     assert len(pilot.attempts()) == 3
+    (need,) = inbox(tutti)
+    assert need["what"].startswith("Failed. Validation failed (repairs: 1): tests. Retry it")
+    assert need["command"] == f"tutti autopilot retry {failed['id'][:8]}"
 
     # A base that is red itself costs no repair, and stops the other tickets from meeting it.
     tutti.commit({"old.txt": "broken"})
@@ -123,7 +130,8 @@ def test_work_that_is_empty_or_fails_validation_is_kept_but_never_published(pilo
     assert "./bad.txt:broken" in pilot.turns(broken, "implement")[1]["prompt"]
     assert steps(blocked)[2:] == ["implement", "validate"]
     assert pilot.project()["status"] == "paused"
-    (need,) = inbox(tutti)
+    need, other = inbox(tutti)
+    assert other["attemptId"] == blocked["id"]
     assert need["what"].startswith("Validation fails on trunk too: tests")
     assert need["command"] == "tutti autopilot resume widgets"
     assert (forge.requests, forge.git("branch", "--list", "agent/*")) == ([], "")
@@ -222,7 +230,9 @@ def test_stopping_ends_all_processes_and_a_dead_agent_is_never_started_again(pil
     assert "gave no report" in pilot.ends(silent, "failed")["reason"]
     assert len(pilot.turns(silent, "reminded")) == 1
     for process in job_processes(tutti, pilot.reaches(dying, "implement")["job"]):
-        process.kill()
+        # Once the runner is dead, the daemon ends the others too.
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     assert "interrupted" in pilot.ends(dying, "blocked")["reason"]
     until(lambda: (tutti.script / "checking").exists() and (tutti.script / "drafted").exists())
     tutti.kill()

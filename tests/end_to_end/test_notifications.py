@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.harness import plan, task
+from tests.operating import fake_desktop
 from tests.waiting import until
 
 
@@ -27,12 +28,7 @@ def webhook():
 
 
 def test_the_user_hears_once_that_they_are_needed_and_once_that_work_ended(stopped, webhook):
-    for name in ("notify-send", "osascript"):
-        (stopped.script / name).write_text(
-            '#!/bin/sh\nfor word; do echo "$word"; done >> "$SCRIPT/shown"\n'
-        )
-        (stopped.script / name).chmod(0o755)
-    stopped.env["PATH"] = f"{stopped.script}:{stopped.env['PATH']}"
+    shown = fake_desktop(stopped)
     url = f"http://127.0.0.1:{webhook.server_port}/secret-path"
     stopped.configure(notifications={"webhook": url})
     tutti, title = stopped.start(), '-u "$(touch pwned)"'
@@ -50,8 +46,8 @@ def test_the_user_hears_once_that_they_are_needed_and_once_that_work_ended(stopp
     ]
     assert len({each["key"] for each in webhook.calls}) == 2
     assert webhook.calls[0]["command"] == f"tutti attach {execution.source}"
-    shown = until(lambda: branch in (text := (tutti.script / "shown").read_text()) and text)
-    assert shown.splitlines().count(f"Tutti: {title}") == 2
+    until(lambda: branch in shown())
+    assert shown().splitlines().count(f"Tutti: {title}") == 2
     assert b"secret-path" not in b"".join(
         path.read_bytes() for path in tutti.state.root.glob("tutti.db*")
     )

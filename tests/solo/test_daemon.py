@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from tests.harness import wait_for_file
+from tests.operating import fake_desktop
 from tests.reliability.aftermath import job_processes
 from tests.solo.driver import TASKS, Task, code, report, submit
 from tests.waiting import until
@@ -34,19 +35,9 @@ def problems(tutti, state=None):
     return [each for each in findings if each.status == "problem" and each.area != "Agents"]
 
 
-def show_notices(tutti):
-    """Returns what the desktop has shown so far."""
-    for name in ("notify-send", "osascript"):
-        tutti.write(name, '#!/bin/sh\necho "$@" >> "$SCRIPT/shown"\n')
-        (tutti.script / name).chmod(0o755)
-    tutti.write("shown")
-    tutti.env["PATH"] = f"{tutti.script}:{tutti.env['PATH']}"
-    tutti.configure(notifications={"desktop": True})
-    return (tutti.script / "shown").read_text
-
-
 def test_a_false_claim_is_contradicted_and_a_follow_up_mends_it(stopped, tmp_path):
-    shown, tutti = show_notices(stopped), stopped.start()
+    stopped.configure(notifications={"desktop": True})
+    shown, tutti = fake_desktop(stopped), stopped.start()
     tutti.commit({".tutti.yaml": yaml.safe_dump({"checks": [CHECK]}), "app.txt": "broken\n"})
     (tutti.repo / "draft.txt").write_text("uncommitted")
     script = (

@@ -24,6 +24,7 @@ class Projects(Aggregates[Autopilot]):
         messages.TryNow: controls.try_now,
         messages.Stop: controls.stop,
         messages.Polled: intake.polled,
+        messages.HandOver: intake.hand_over,
         messages.PollFailed: intake.poll_failed,
         messages.Approve: intake.approve,
         messages.Retry: intake.retry,

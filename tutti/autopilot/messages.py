@@ -75,7 +75,14 @@ class Polled(Message[None]):
     forge: str
     tickets: list[Ticket]
     gone: list[int] = field(default_factory=list)
-    """Tickets of waiting attempts, which the forge has confirmed to be no longer eligible."""
+    """Tickets that the forge has confirmed to be no longer eligible."""
+
+
+@dataclass(frozen=True)
+class HandOver(AboutAttempt, Message[None]):
+    """Another project has found the ticket of an attempt that waits, as after a rename."""
+
+    to: str
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ class AutopilotProject(Stamped):
     """Its checkout is not fit for another attempt."""
     trouble: Hindrance | None = None
     """Why the last poll failed."""
+    failures: dict[int, str] = {}
+    """By ticket, the attempts that failed or were blocked, until a retry or the ticket's end."""
     polled_at_unix_ms: int | None = None
     watch: int | None = None
     """The number of the effect that polls now."""

@@ -35,7 +35,7 @@ class TicketEffects:
             resume_at = 0
             try:
                 forge = forge or _signed_in(settings)
-                report: messages.Polled | messages.PollFailed = self._poll(forge, settings)
+                report: messages.Polled | messages.PollFailed = self._poll(forge, settings, work)
             except (Exception, SystemExit) as error:
                 passing = isinstance(error, Transient | RateLimited)
                 report = messages.PollFailed(describe(error), needs_user=not passing)
@@ -43,12 +43,19 @@ class TicketEffects:
             work.report(Report(self.projects, settings.id, report))
             work.pause(max(settings.poll_interval_ms, resume_at - self.db.clock.now()) / 1000)
 
-    def _poll(self, forge: Forge, settings: ProjectSettings) -> messages.Polled:
+    def _poll(self, forge: Forge, settings: ProjectSettings, work: Work) -> messages.Polled:
         tickets = {each.number: each for each in forge.tickets(settings.labels)}
         with self.db.read() as reader:
+            stranded = store.stranded(reader, forge.identity, list(tickets))
+        for attempt in stranded:
+            handing_over = messages.HandOver(attempt.id, settings.id)
+            work.report(Report(self.projects, attempt.project_id, handing_over))
+        with self.db.read() as reader:
+            failures = store.require_project(reader, settings.id).failures
             attempts = store.open_attempts(reader, settings.id)
             latest = store.latest(reader, forge.identity, list(tickets))
-        missing = {each.ticket.number for each in attempts if each.status in WAITING} - {*tickets}
+        waiting = {each.ticket.number for each in attempts if each.status in WAITING}
+        missing = {*waiting, *failures} - {*tickets}
         back = {number for number, last in latest.items() if last.makes_way}
         # A list can lag or come back empty, so only the ticket itself settles that it came or went.
         gone = [

@@ -49,6 +49,10 @@ class Autopilot:
         attempt.status = status
         if not attempt.open:
             attempt.ended_at_unix_ms = change.now
+        if status in ("failed", "blocked"):
+            self.project.failures[attempt.ticket.number] = attempt.id
+        else:
+            self.project.failures.pop(attempt.ticket.number, None)
         reason = f" {attempt.reason}" if attempt.reason else ""
         self.note(change, attempt, "attempt", "", status, f"{status.replace('_', ' ')}.{reason}")
 
@@ -60,6 +64,17 @@ class Autopilot:
         about = {"project_id": attempt.project_id, "attempt_id": attempt.id}
         self.events.append(
             AutopilotEvent.model_validate(event | about | {"at_unix_ms": change.now})
+        )
+
+    def note_project(self, change: Change, text: str) -> None:
+        self.events.append(
+            AutopilotEvent(
+                at_unix_ms=change.now,
+                kind="project",
+                project_id=self.project.id,
+                status=self.project.status,
+                text=f"{self.project.id}: {text}",
+            )
         )
 
 

@@ -66,6 +66,15 @@ def running(reader: Reader, project_id: str) -> list[Attempt]:
     return ATTEMPTS.select(reader, f"project_id = ? and {OPEN} and status = 'running'", project_id)
 
 
+def stranded(reader: Reader, forge: str, tickets: list[int]) -> list[Attempt]:
+    """Those attempts at these tickets that wait in a stopped project."""
+    where = (
+        f"project_id in (select id from autopilot_projects where not registered) and {OPEN} and "
+        "status != 'running' and forge = ? and +ticket in (select value from json_each(?))"
+    )
+    return ATTEMPTS.select(reader, where, forge, json.dumps(tickets))
+
+
 def latest(reader: Reader, forge: str, tickets: list[int]) -> dict[int, Latest]:
     rows = reader.rows(
         "select ticket, max(number), status, ticket_left from attempts "

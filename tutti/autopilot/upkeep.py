@@ -53,6 +53,15 @@ def needs(reader: Reader) -> Iterator[Need]:
             elif attempt.waiting and attempt.waiting.on == "user":
                 since = attempt.steps[-1].started_at_unix_ms
                 yield Need(project, attempt, attempt.waiting.what, since, "tutti autopilot run")
+        for id in project.failures.values():
+            yield _failure(project, store.ATTEMPTS.require(reader, id))
+
+
+def _failure(project: AutopilotProject, attempt: Attempt) -> Need:
+    cause = attempt.reason.partition("\n")[0].rstrip(".")
+    what = f"{attempt.status.capitalize()}. {cause}. Retry it, or take the label off its ticket."
+    retry = f"tutti autopilot retry {attempt.short_id}"
+    return Need(project, attempt, what, attempt.ended_at_unix_ms or 0, retry)
 
 
 def hindered(reader: Reader) -> Iterator[str]:

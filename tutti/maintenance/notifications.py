@@ -89,7 +89,7 @@ class Notifier:
                 self._stale = False
                 with self._db.read() as reader:
                     items = inbox(reader, self._config.current)
-                    notices = [_needs_user(each) for each in items if not _own_doing(reader, each)]
+                    notices = [_needs_user(each) for each in items if _is_news(reader, each)]
                 try:
                     self._promise(notices)
                 except sqlite3.OperationalError:
@@ -192,12 +192,15 @@ def _needs_user(item: InboxItem) -> Notice:
     )
 
 
-def _own_doing(reader: Reader, item: InboxItem) -> bool:
+def _is_news(reader: Reader, item: InboxItem) -> bool:
+    """Not if the user did it themselves, or if it has a notice of its own."""
+    if item.attempt_id:
+        return ATTEMPTS.require(reader, item.attempt_id).open
     if item.kind == "task":
         task = SOLO_TASKS.require(reader, item.solo_task_id or "")
-        return task.outcome == "cancelled" and not task.close_intent
+        return task.outcome != "cancelled" or bool(task.close_intent)
     issue = ISSUES.get(reader, item.issue_id or "") if item.kind == "execution" else None
-    return bool(issue and issue.pause and issue.pause.by == "user")
+    return not (issue and issue.pause and issue.pause.by == "user")
 
 
 def _desktop_command(notice: Notice) -> list[str] | None:

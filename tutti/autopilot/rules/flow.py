@@ -1,7 +1,7 @@
 """What follows from any change: polling, starting attempts, and carrying each one on."""
 
 from tutti.autopilot import messages
-from tutti.autopilot.model import Attempt, AutopilotEvent, Ending, ProjectStatus
+from tutti.autopilot.model import Attempt, Ending, ProjectStatus
 from tutti.autopilot.state import Autopilot, effect
 from tutti.core.change import Change
 from tutti.sessions.messages import CancelAll
@@ -99,15 +99,7 @@ def _show_status(state: Autopilot, change: Change) -> None:
     project, (status, reason) = state.project, _status(state)
     if (project.status, project.reason) != (status, reason):
         project.status, project.reason = status, reason
-        state.events.append(
-            AutopilotEvent(
-                at_unix_ms=change.now,
-                kind="project",
-                project_id=project.id,
-                status=status,
-                text=f"{project.id}: {status}. {reason}".strip(),
-            )
-        )
+        state.note_project(change, f"{status}. {reason}".strip())
 
 
 def _status(state: Autopilot) -> tuple[ProjectStatus, str]:

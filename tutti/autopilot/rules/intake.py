@@ -1,6 +1,6 @@
 """Rules by which tickets become attempts."""
 
-from tutti.autopilot.messages import Approve, Polled, PollFailed, Retried, Retry
+from tutti.autopilot.messages import Approve, HandOver, Polled, PollFailed, Retried, Retry
 from tutti.autopilot.model import RETRYABLE, WAITING, Attempt, Hindrance
 from tutti.autopilot.state import Autopilot
 from tutti.core.change import Change
@@ -19,16 +19,26 @@ def polled(state: Autopilot, report: Polled, change: Change) -> None:
     tickets = {ticket.number: ticket for ticket in report.tickets}
     for attempt in state.having(*WAITING):
         if attempt.forge != report.forge or attempt.ticket.number in report.gone:
-            attempt.reason = NOT_ELIGIBLE if attempt.forge == report.forge else MOVED
-            attempt.ticket_left = True
-            state.set_status(attempt, "ineligible", change)
+            _make_way(
+                state, attempt, NOT_ELIGIBLE if attempt.forge == report.forge else MOVED, change
+            )
         elif not attempt.approved_at_unix_ms:
             attempt.ticket = tickets.get(attempt.ticket.number, attempt.ticket)
             admit(state, attempt, change)
+    for number in report.gone:
+        if project.failures.pop(number, None):
+            state.note_project(change, f"#{number} needs no retry. {NOT_ELIGIBLE}")
     for number, ticket in sorted(tickets.items()):
         if not (last := state.latest.get(number)) or last.makes_way:
             count = last.number if last else 0
             admit(state, _new(state, report.forge, ticket, count + 1, change), change)
+
+
+def hand_over(state: Autopilot, command: HandOver, change: Change) -> None:
+    attempt = state.attempt(command.attempt_id)
+    if attempt.status in WAITING and not state.project.registered:
+        reason = f"Its project was stopped, so project {command.to} took the ticket over."
+        _make_way(state, attempt, reason, change)
 
 
 def poll_failed(state: Autopilot, report: PollFailed, change: Change) -> None:
@@ -80,6 +90,11 @@ def retry(state: Autopilot, command: Retry, change: Change) -> Retried:
 
 def conflict(message: str) -> Refusal:
     return Refusal("autopilot_conflict", message)
+
+
+def _make_way(state: Autopilot, attempt: Attempt, reason: str, change: Change) -> None:
+    attempt.reason, attempt.ticket_left = reason, True
+    state.set_status(attempt, "ineligible", change)
 
 
 def _new(state: Autopilot, forge: str, ticket: Ticket, number: int, change: Change) -> Attempt:
