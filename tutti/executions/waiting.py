@@ -5,12 +5,21 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tutti.core.model import Model
-from tutti.executions.model import Checkpoint, Run, Task
+from tutti.executions.model import Checkpoint, CheckpointKind, Run, Task
 from tutti.executions.rules import admission, goal_review, wakes
 from tutti.executions.state import Execution
 from tutti.sessions.model import Turn
 
 Party = Literal["user", "agent", "provider", "tutti"]
+
+_DECISIONS: dict[CheckpointKind, str] = {
+    "initial_schedule": "which tasks to start",
+    "task_settled": "whether to accept {task!r}",
+    "task_failed": "what to do now that {task!r} has failed",
+    "task_canceled": "what to do now that {task!r} was canceled",
+    "watchdog": "how to go on",
+    "all_tasks_terminal": "whether the goal is met",
+}
 
 
 class Wait(Model):
@@ -114,7 +123,7 @@ def _source_waits(execution: Execution, checkpoint: Checkpoint) -> Iterator[Wait
     issue, since = execution.issue, checkpoint.since_unix_ms
     source = shlex.quote(issue.source_session_id or "")
     turn = execution.around.turns.get(issue.source_session_id or "")
-    at = f"the {checkpoint.kind} checkpoint"
+    decision = _DECISIONS[checkpoint.kind].format(task=checkpoint.subject_task_id)
     if turn and turn.phase == "waiting":
         yield from turn_waits(turn, execution.around.source_agent)
     elif goal_review.review_failed(execution):
@@ -131,16 +140,17 @@ def _source_waits(execution: Execution, checkpoint: Checkpoint) -> Iterator[Wait
             on="user", what=what, since_unix_ms=since, command=f"tutti session mode {source} on"
         )
     elif turn or any(wake.status == "prepared" for wake in checkpoint.wakes):
-        what = f"The planner decides at {at}."
+        what = f"The planner decides {decision}."
         yield Wait(
             on="agent", what=what, since_unix_ms=since, command=f"tutti session logs -f {source}"
         )
     else:
         gave_up = wakes.needs_user(execution)
-        what = f"The planner left {at} unanswered" + (
-            f" {wakes.UNANSWERED_LIMIT} times. See why with `tutti session logs {source}`."
+        what = f"The planner has not decided {decision}. " + (
+            f"It left {wakes.UNANSWERED_LIMIT} wakes unanswered; see why with "
+            f"`tutti session logs {source}`."
             if gave_up
-            else ". The watchdog will wake it again."
+            else "Tutti will wake it again."
         )
         command = f"tutti execution resume {issue.short_id}"
         yield Wait(
@@ -187,7 +197,7 @@ def _troubled_effects(execution: Execution) -> Iterator[Wait]:
             fate = "failed" if failed else "will be tried again"
             yield Wait(
                 on="user" if failed else "tutti",
-                what=f"{effect.kind} {fate}: {effect.last_error}",
+                what=f"The step “{effect.kind.replace('_', ' ')}” {fate}: {effect.last_error}",
                 since_unix_ms=effect.created_at,
                 command="tutti recover",
             )
