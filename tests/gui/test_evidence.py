@@ -90,7 +90,10 @@ def test_fleet_follows_live_work_and_a_late_confirmation_is_a_conflict(tutti, vi
     page = visitor.open(tutti, "/fleet")
     page.set_viewport_size(PHONE)
     expect(page.get_by_text("Nothing is running")).to_be_visible()
-    session, _ = tutti.held_turn(title="Slow work")
+    # The next reading of the list is never answered, which must not hold up later ones.
+    page.route("**/evidence/records?*", lambda route: None, times=1)
+    with page.expect_request("**/evidence/records?*"):
+        session, _ = tutti.held_turn(title="Slow work")
     tutti.send(session, f"$ {wait_for_file('never')}")
     page.get_by_label("Records").get_by_role("link", name="Slow work").click()
     header, dialog = page.locator(".evidence-header"), page.get_by_role("dialog")

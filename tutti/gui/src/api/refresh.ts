@@ -20,21 +20,29 @@ const SUBJECTS = {
 const SUBJECT_PACE_MS = 80;
 const LIST_PACE_MS = 600;
 
-const owed = new Map<Query, number>();
+const FIRST_PATIENCE_MS = 10_000;
+
+const owed = new Map<Query, { pace: number; since: number }>();
+const patience = new WeakMap<Query, number>();
 let timer: number | undefined;
 
 /** Without an event, whatever follows any topic is read again. */
 export function refresh(client: QueryClient, event?: DaemonEvent) {
   for (const query of client.getQueryCache().getAll()) {
     const pace = paceOf(query, event);
-    if (pace !== null) owed.set(query, Math.min(pace, owed.get(query) ?? pace));
+    if (pace !== null) owe(query, pace);
   }
   settle(client);
 }
 
 export function refreshEverything(client: QueryClient) {
-  for (const query of client.getQueryCache().getAll()) owed.set(query, 0);
+  for (const query of client.getQueryCache().getAll()) owe(query, 0);
   settle(client);
+}
+
+function owe(query: Query, pace: number) {
+  const debt = owed.get(query) ?? { pace, since: Date.now() };
+  owed.set(query, { ...debt, pace: Math.min(pace, debt.pace) });
 }
 
 function paceOf(query: Query, event?: DaemonEvent): number | null {
@@ -53,13 +61,24 @@ function paceOf(query: Query, event?: DaemonEvent): number | null {
 
 function settle(client: QueryClient) {
   clearTimeout(timer);
-  for (const [query, pace] of owed) {
+  for (const [query, { pace, since }] of owed) {
     const { fetchStatus, dataUpdatedAt, errorUpdatedAt } = query.state;
     // A reply that is on its way may be older than the event, so the debt outlasts it.
-    if (fetchStatus === "fetching") continue;
+    if (fetchStatus === "fetching") {
+      abortIfHung(client, query, since);
+      continue;
+    }
     if (Date.now() < Math.max(dataUpdatedAt, errorUpdatedAt) + pace) continue;
     owed.delete(query);
     client.invalidateQueries({ predicate: (each) => each === query });
   }
   if (owed.size) timer = window.setTimeout(() => settle(client), SUBJECT_PACE_MS / 2);
+}
+
+/** The patience doubles each time, so a reply that is merely slow arrives in the end. */
+function abortIfHung(client: QueryClient, query: Query, since: number) {
+  const limit = patience.get(query) ?? FIRST_PATIENCE_MS;
+  if (Date.now() < since + limit) return;
+  patience.set(query, 2 * limit);
+  client.cancelQueries({ predicate: (each) => each === query });
 }

@@ -5,6 +5,7 @@ import { Confirm } from "~/ui/Dialog";
 import { Facts } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
 import { Notice } from "~/ui/States";
+import { rereadDetail } from "./queries";
 import { type EvidenceRecord, KINDS } from "./state";
 import { VerdictBadge } from "./Verdict";
 
@@ -26,6 +27,8 @@ export function Controls(props: { detail: Schemas["RecordDetail"]; children: Rea
       });
     } catch (error) {
       if (!(error instanceof ApiError && error.status === 409)) throw error;
+      // The user is told to look again, so the page must be current by then.
+      await rereadDetail();
       setConflict(error.message);
     }
   }

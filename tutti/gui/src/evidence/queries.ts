@@ -1,7 +1,7 @@
 /** A query is aborted as soon as nothing shows it, and its data is then let go. */
 
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { api, body, http, type Schemas } from "~/api/client";
+import { api, body, http, queryClient, type Schemas } from "~/api/client";
 import type { Pane, Ref, View } from "./state";
 
 const RECORD = "/v1/evidence/records/{kind}/{id}";
@@ -27,6 +27,8 @@ export function useRecords(view: View, liveOnly: boolean) {
 
 export const useDetail = (path: Ref) =>
   api.useQuery("get", RECORD, { params: { path } }, following);
+
+export const rereadDetail = () => queryClient.invalidateQueries({ queryKey: ["get", RECORD] });
 
 export const useStored = (path: Ref) =>
   api.useQuery("get", `${RECORD}/raw`, { params: { path } }, following);
