@@ -94,9 +94,10 @@ class Tutti:
         agents = {
             id: {"provider": "acp", "command": AGENT, "env": {"AGENT": id}} for id in ("one", "two")
         }
-        self.state.config.write_text(
-            yaml.safe_dump({"agents": agents, "notifications": {"desktop": False}} | settings)
-        )
+        text = yaml.safe_dump({"agents": agents, "notifications": {"desktop": False}} | settings)
+        # A daemon that looks meanwhile must not find the file empty.
+        (draft := self.folder / "config.draft").write_text(text)
+        draft.replace(self.state.config)
 
     def git(self, *args, cwd=None):
         command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *args]

@@ -1,5 +1,9 @@
 """`tutti execution publish`, on a real daemon."""
 
+import os
+import queue
+import signal
+import threading
 from contextlib import closing, suppress
 
 import psutil
@@ -58,12 +62,18 @@ def test_a_result_becomes_one_draft_through_refusals_faults_and_deaths(stopped, 
     assert forge.tip(branch) is None
 
     # Once after the push, and once after the draft exists.
-    forge.fail("list_requests", tutti.kill, skip=1)
-    forge.fail("create_request", tutti.kill)
-    with suppress(ConnectionError):
-        execution.post("publish", {"includeUnpushed": True})
+    doomed = queue.Queue()
+
+    def die():
+        """Only once the test has had its own replies from that daemon."""
+        os.kill(doomed.get(), signal.SIGKILL)
+
+    forge.fail("list_requests", die, skip=1)
+    forge.fail("create_request", die)
+    execution.post("publish", {"includeUnpushed": True})
     for drafts in (0, 1):
-        until(lambda: tutti.daemon.poll() is not None)
+        doomed.put(tutti.daemon.pid)
+        tutti.daemon.wait()
         assert forge.tip(branch) == tutti.git("rev-parse", branch)
         assert len(forge.requests) == drafts
         tutti.start()
@@ -142,6 +152,27 @@ def test_no_token_reaches_a_job_or_the_state_folder(stopped, forge):
     with closing(Database(tutti.state.database)) as db, db.read() as reader:
         assert ISSUES.require(reader, execution.id).publication.status == "failed"
         assert "open_draft" not in [each.kind for each in outbox.open_effects(reader)]
+
+
+@pytest.mark.parametrize("forge", ["gitlab"], indirect=True)
+def test_drafts_that_hang_hold_up_no_other(stopped, forge):
+    tutti, released = stopped, threading.Event()
+    tutti.env |= forge.env
+    forge.adopt(tutti.repo, "trunk")
+    tutti.configure(forges=[forge.hosting])
+    tutti.start()
+    executions = [written_issue(tutti, task(id, autoAccept=True)) for id in "abc"]
+    forge.fail("list_requests", released.wait, times=3)
+    for each in executions:
+        each.reaches("completed")
+    for each in executions:
+        each.post("publish", {})
+
+    until(lambda: forge.calls.count("list_requests") >= 3)
+    # Otherwise the third got its turn only because an earlier one timed out.
+    assert tutti.get("/v1/status")["outbox"]["troubled"] == []
+    released.set()
+    assert [settled(each)["status"] for each in executions] == ["published"] * 3
 
 
 WORK = Hosting(provider="gitlab", origin="https://git.example.com/lab", repository="acme/app")

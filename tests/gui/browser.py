@@ -95,5 +95,12 @@ def button(within, name, exact=True):
     return within.get_by_role("button", name=name, exact=exact)
 
 
+def send(page, text):
+    """Enter does nothing while the agents load, or while the last message is on its way."""
+    page.get_by_label("Message").fill(text)
+    expect(button(page, re.compile("^(Send|Queue for the next turn)$"))).to_be_enabled()
+    page.get_by_label("Message").press("Enter")
+
+
 def region(within, name):
     return within.get_by_role("region", name=name, exact=True)

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.gui.browser import assert_accessible, button, region
+from tests.gui.browser import assert_accessible, button, region, send
 from tests.harness import wait_for_file
 
 HOSTILE = """\
@@ -28,8 +28,7 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     expect(page.get_by_role("heading", level=1)).to_have_text("<h1>Title</h1>")
 
     # The mode is on before the message that follows `/tutti` arrives.
-    message.fill(f"/Tutti $ {wait_for_file('never')}")
-    message.press("Enter")
+    send(page, f"/Tutti $ {wait_for_file('never')}")
     expect(transcript.get_by_role("img", name="Running")).to_be_visible()
     turn = tutti.get(f"agent-sessions/{session}")["session"]["activeTurn"]
     assert turn["snapshot"]["status"] == "active"
@@ -46,13 +45,12 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     tutti.idle(session)
     page.get_by_label("Permission mode").select_option("supervised")
     expect(page.get_by_label("Permission mode")).to_have_value("supervised")
-    message.fill("ask <b>rm `ls`</b>")
-    message.press("Enter")
+    send(page, "ask <b>rm `ls`</b>")
     expect(page.get_by_text("asks for permission: <b>rm `ls`</b>")).to_be_visible()
     assert_accessible(page)
 
     page.keyboard.press("Control+k")
-    page.keyboard.type("hom")
+    page.get_by_role("combobox", name="Search").fill("hom")
     page.keyboard.press("Enter")
     expect(region(page, "Needs you")).to_contain_text("<b>rm `ls`</b>")
     button(region(page, "Needs you"), "Deny").click()
@@ -61,8 +59,8 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     assert (tutti.repo / "permission").read_text() == "denied"
 
     page.go_back()
-    message.fill("$ exit 3")
-    message.press("Enter")
+    expect(transcript).to_be_visible()
+    send(page, "$ exit 3")
     expect(transcript.get_by_role("alert")).to_contain_text("The turn failed.")
     expect(transcript.get_by_text("RuntimeError")).to_have_count(1)
 

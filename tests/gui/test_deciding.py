@@ -16,6 +16,7 @@ def test_of_two_tabs_that_decide_at_once_one_wins_and_both_show_it(tutti, visito
     held = []
     visitor.context.route("**/decision", lambda route: held.append(route))
     button(accepting, "Accept").click()
+    until(lambda: accepting.evaluate("true") and held)
     button(canceling, "Cancel plan").click()
     button(canceling, "Cancel the plan").click()
     until(lambda: canceling.evaluate("true") and len(held) == 2)

@@ -30,7 +30,8 @@ def test_a_hundred_thousand_sessions_and_a_long_transcript_make_few_rows(stopped
     records, messages = page.get_by_label("Records"), page.get_by_role("tabpanel")
 
     def assert_few_rows():
-        assert all(0 < each.locator("li").count() < MOST_ROWS for each in (records, messages))
+        for each in (records, messages):
+            assert until(each.locator("li").count) < MOST_ROWS
 
     expect(page.get_by_text("100,000 records")).to_be_visible()
     expect(messages).to_contain_text("Part of 50,000 messages")

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.gui.browser import PHONE, UNREACHABLE, assert_accessible, button, region
+from tests.gui.browser import PHONE, UNREACHABLE, assert_accessible, button, region, send
 from tests.harness import plan, task, wait_for_file
 from tests.waiting import until
 
@@ -44,8 +44,7 @@ def propose(page):
     button(page, "Tutti Mode").click()
     page.get_by_label("Effect", exact=True).press("End")
     page.keyboard.press("Escape")
-    message.fill('$ tutti plan propose --request-id 1 --file "$SCRIPT/plan.md"')
-    message.press("Enter")
+    send(page, '$ tutti plan propose --request-id 1 --file "$SCRIPT/plan.md"')
 
     review = page.get_by_role("article", name="Plan")
     expect(review.get_by_role("heading", name=MARKUP)).to_be_visible()

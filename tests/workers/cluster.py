@@ -1,5 +1,6 @@
 """A real Temporal dev server, a daemon, a Git remote and workers, all on loopback."""
 
+import secrets
 import select
 import shutil
 import socket
@@ -23,8 +24,7 @@ class Temporal:
 
     def __init__(self, folder):
         self.folder = folder
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = _port_that_stays_free()
         self.address = f"127.0.0.1:{self.port}"
 
     def start(self):
@@ -44,6 +44,14 @@ class Temporal:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def _port_that_stays_free():
+    """One below those that the system hands out, which another test could get during a restart."""
+    while True:
+        port = 10_000 + secrets.randbelow(20_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Worker:

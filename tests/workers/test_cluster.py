@@ -90,9 +90,14 @@ def test_a_solo_task_outlives_each_kill_and_takes_a_follow_up_and_a_close(cluste
     assert "beta is unreachable" in until(lambda: solo.get()["waiting"])
     until(lambda: cluster.listed()["beta"]["state"] == "unreachable")
     assert solo.get()["state"] == "active"
-    records = tutti.get("/v1/evidence/records?liveOnly=true")["records"]
-    (record,) = [each for each in records if each["ref"]["id"] == solo.id]
-    assert (record["status"], "unreachable" in record["verdict"]["reason"]) == ("waiting", True)
+
+    def shown_as_waiting():
+        records = tutti.get("/v1/evidence/records?liveOnly=true")["records"]
+        (record,) = [each for each in records if each["ref"]["id"] == solo.id]
+        return record["status"] == "waiting" and "unreachable" in record["verdict"]["reason"]
+
+    # A last check-in that Temporal still held makes the worker look ready for a while.
+    until(shown_as_waiting)
     beta.start().until_ready()
     cluster.temporal.kill()
     tutti.write("killed")
@@ -214,5 +219,6 @@ def test_temporal_is_reached_over_mutual_tls(cluster, tmp_path):
             return line.trouble()
 
     with behind_tls(cluster.temporal.port, context) as address:
-        assert trouble(address, **files, key_file=files["cert_file"]) == ""
+        # Temporal may still be starting, and a line waits only seconds for it.
+        until(lambda: trouble(address, **files, key_file=files["cert_file"]) == "")
         assert "cannot be used" in trouble(address, ca_file=files["ca_file"])
