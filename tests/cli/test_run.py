@@ -98,6 +98,8 @@ def test_what_cannot_start_names_the_cause_and_the_fix(stopped):
     tutti = stopped
     assert "Say what you want done" in refused(tutti, "run", " ")
     assert "not both" in refused(tutti, "run", "x", "--wip", "--base", "HEAD")
+    error = refused(tutti, "up", env={"TUTTI_STATE_DIR": str(tutti.state.config)}, code=1)
+    assert ".json: Not a directory. Check the path" in error
     assert "add --headless" in refused(tutti, "demo", "--terminal")
 
     tutti.state.config.write_text("limits:\n  runsPerWorkspaces: 2\n")
@@ -113,6 +115,10 @@ def test_what_cannot_start_names_the_cause_and_the_fix(stopped):
     tutti.configure()
     assert "Use one of: one, two" in refused(tutti, "run", "x", "--agent", "three")
     assert "'nowhere'" in refused(tutti, "run", "x", "--base", "nowhere")
+    assert "needs quotes" in refused(tutti, "run", "add", "CSV")
+    assert "id is blank" in refused(tutti, "try", "")
+    tutti.git("init", "--quiet", empty := tutti.folder / "empty")
+    assert "no commit to start from" in refused(tutti, "run", "x", cwd=empty)
     (tutti.repo / ".tutti.yaml").write_text("check: [make]\n")
     assert "Did you mean `checks`" in refused(tutti, "run", "x")
     assert "exists" in refused(tutti, "init", code=1)

@@ -128,4 +128,4 @@ def test_without_the_extra_the_daemon_loads_and_a_worker_says_how_to_install_it(
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "'.[workers]'" in done.stderr) == (2, True), done.stderr
+    assert (done.returncode, " 'temporalio" in done.stderr) == (2, True), done.stderr

@@ -1,5 +1,6 @@
 """Which agents exist and whether they can start. Nothing here imports a vendor's SDK."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -87,7 +88,7 @@ def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:
         return Unavailable(
             "extra_missing",
             f"{display_name(agent)} needs Tutti's `{agent.provider}` extra. "
-            f"In your clone of Tutti, run `{install_command(agent.provider)}`.",
+            f"Run `{install_command(agent.provider)}`.",
         )
     return None
 
@@ -106,8 +107,11 @@ def _known(agent: AgentConfig) -> _Known | None:
 
 
 def install_command(extra: str) -> str:
-    """Adds the extra to the very environment that Tutti runs from."""
-    python = shlex.quote(sys.executable)
+    """Adds the extra's packages to the very environment that Tutti runs from. It needs no clone."""
+    from importlib.metadata import requires
+
+    marked = (each.partition(";") for each in requires("tutti-daemon") or ())
+    packages = [package for package, _, marker in marked if re.search(rf"\b{extra}\b", marker)]
     if find_spec("pip"):
-        return f"{python} -m pip install '.[{extra}]'"
-    return f"uv pip install --python {python} '.[{extra}]'"
+        return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return shlex.join(["uv", "pip", "install", "--python", sys.executable, *packages])

@@ -113,7 +113,8 @@ def main() -> None:
 
         full = disk_is_full(error)
         fix = "Free some disk space." if full else "Check the path and its permissions."
-        _fail(Failure("workspace_operation_failed", f"{error}. {fix}"))
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        _fail(Failure("workspace_operation_failed", f"{cause}. {fix}"))
 
 
 def _fail(failure: Failure) -> None:

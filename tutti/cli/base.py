@@ -39,6 +39,14 @@ class Command(click.Command):
             )
         )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if error.message.startswith("Got unexpected extra argument"):
+                ctx.fail(f"{error.message}. Text with spaces needs quotes.")
+            raise
+
     def get_short_help_str(self, limit: int = 45) -> str:
         """The whole first sentence: a list wraps it, where Click would cut it."""
         return super().get_short_help_str(sys.maxsize)

@@ -100,10 +100,13 @@ class Client:
 
     def find(self, kind: str, prefix: str) -> tuple[str, str]:
         """The workspace's path and the whole id of the one thing of a kind with a prefix."""
+        noun = "execution" if kind == "issue" else kind
+        if not prefix:
+            message = f"The id is blank. Run `tutti {noun} list`."
+            raise Failure("malformed_request", message, exit_code=2)
         matches = self.get("/v1/lookup", kind=kind, prefix=prefix)["matches"]
         if len(matches) == 1:
             return f"/v1/workspaces/{matches[0]['workspaceId']}", matches[0]["id"]
-        noun = "execution" if kind == "issue" else kind
         if not matches:
             raise Failure(
                 "not_found", f"No {noun}'s id starts with {prefix!r}. Run `tutti {noun} list`."

@@ -10,7 +10,7 @@ import click
 from rich.live import Live
 
 from tutti.cli import launch, screen
-from tutti.cli.base import Failure, Json
+from tutti.cli.base import Failure, Json, working
 from tutti.cli.client import Client, Unreachable, segment
 from tutti.cli.progress import Progress, print_result
 from tutti.cli.review import Review, ask
@@ -34,7 +34,8 @@ def start_conversation(client: Client, workspace: str, goal: str, **fields: obje
         "initialTuttiModeActivation": {"status": "active", "source": "slash_command"},
         **fields,
     }
-    client.post(f"{workspace}/agent-sessions", body)
+    with working("Starting the planner"):
+        client.post(f"{workspace}/agent-sessions", body)
     return session_id
 
 

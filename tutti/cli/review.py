@@ -6,7 +6,7 @@ import click
 from rich.markdown import Markdown
 
 from tutti.cli import screen
-from tutti.cli.base import Failure, Json, printable
+from tutti.cli.base import Failure, Json, printable, working
 from tutti.cli.client import Client
 
 _SETTINGS = ("model", "permissionModeId", "reasoningEffort")
@@ -155,9 +155,10 @@ class Review:
             "input": flags or {},
             "context": {"workspaceID": self._workspace.rpartition("/")[2]},
         }
-        value: Json = self._client.post(
-            f"/v1/cli/commands/agent-context.agent.{verb}/invoke", body
-        )["output"]["value"]
+        with working("Asking for the options"):
+            value: Json = self._client.post(
+                f"/v1/cli/commands/agent-context.agent.{verb}/invoke", body
+            )["output"]["value"]
         return value
 
 

@@ -72,6 +72,8 @@ def follow_to_the_end(follower: Follower, unchecked_folder: Path | None = None) 
     try:
         if unchecked_folder:
             _offer_checks(unchecked_folder)
+        if screen.interactive():
+            screen.say("Ctrl-C only detaches.", style="dim")
         outcome = follower.follow()
     except (KeyboardInterrupt, click.Abort):
         screen.say(f"\nDetached. The work goes on; come back with `{follower.way_back}`.")

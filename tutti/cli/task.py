@@ -67,7 +67,9 @@ def submit(prompt: str | None, prompt_file: BinaryIO | None, wait: bool, **choic
         raise click.UsageError("Give --base or --wip, not both.")
     text, client = _text("prompt", prompt, prompt_file), connect()
     where = {"workspace_id": client.workspace_id(), "request_id": str(uuid.uuid4())}
-    _go_on(client, client.post(TASKS, {"prompt": text, **where, **choices}), wait)
+    with working("Starting the task"):
+        found = client.post(TASKS, {"prompt": text, **where, **choices})
+    _go_on(client, found, wait)
 
 
 @task.command("list")

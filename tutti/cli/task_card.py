@@ -50,7 +50,9 @@ def print_list(listing: Json) -> None:
 
 
 def doing(task: Json) -> str:
-    """Of a task that is at work."""
+    """Of a task that is at work. An open turn may be waiting for the user."""
+    if task["stage"] == "working":
+        return "Waiting for the turn to end"
     return _STAGES.get(task["stage"], "closing").capitalize()
 
 

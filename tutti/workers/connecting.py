@@ -15,7 +15,7 @@ def missing_extra() -> str:
     if find_spec("temporalio"):
         return ""
     command = install_command("workers")
-    return f"Workers need Tutti's `workers` extra. In your clone of Tutti, run `{command}`."
+    return f"Workers need Tutti's `workers` extra. Run `{command}`."
 
 
 def connect(settings: Temporal) -> "Line":

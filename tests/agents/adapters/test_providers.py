@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -47,13 +48,13 @@ def test_an_agents_own_path_is_searched(tmp_path):
     assert providers.unavailable(agent, "") is None
 
 
-def test_a_missing_extra_says_how_to_install_it_from_the_clone(monkeypatch):
+def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "openai_codex", None)
 
     problem = providers.unavailable(AgentConfig(provider="codex"), "")
 
     assert problem.reason_code == "extra_missing"
-    assert "'.[codex]'" in problem.detail
+    assert re.search(r"pip install (--python .+ )?'openai-codex[<>=,.\d]+'`", problem.detail)
 
 
 def test_the_daemon_can_judge_agents_without_importing_an_sdk():

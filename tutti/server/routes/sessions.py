@@ -64,7 +64,7 @@ def create_session(app: Services, workspace: Workspace, body: NewSession) -> Ses
         raise Refusal("malformed_request", f"{cwd} is not a folder.")
     if body.base.ref and body.base.wip:
         raise Refusal("malformed_request", "Choose a base ref or the uncommitted work, not both.")
-    if body.base != BaseChoice():
+    if "base" in body.model_fields_set:
         Survey(Path(workspace.path), body.base).preview()
     session = Session(
         id=body.agent_session_id,
