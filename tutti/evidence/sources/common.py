@@ -1,8 +1,8 @@
 """What several kinds of work have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from tutti.evidence.model import StoredArtifact
+from tutti.evidence.model import GraphOperation, Lane, StoredArtifact
 from tutti.evidence.source import Control
 from tutti.evidence.status import Health
 from tutti.executions.waiting import Wait
@@ -30,6 +30,23 @@ def turn_controls(turn: Turn) -> Iterator[Control]:
     if turn.provider_wait:
         risk = "If the provider still refuses, the turn waits again."
         yield Control("retry", "Try again now", risk, session, GoOn())
+
+
+def stage_chain(
+    stages: Mapping[str, Lane], titles: Mapping[str, str], agent: str
+) -> list[GraphOperation]:
+    """Each stage follows the one before it, and the agent does the one named `work`."""
+    return [
+        GraphOperation(
+            id=id,
+            title=titles[id],
+            status=lane,
+            raw_status=lane,
+            depends_on=list(stages)[index - 1 : index],
+            agent=agent if id == "work" else "",
+        )
+        for index, (id, lane) in enumerate(stages.items())
+    ]
 
 
 def check_artifacts(checks: Sequence[CheckResult]) -> Iterator[StoredArtifact]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from tutti.core.model import Model
-from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref, StoredArtifact
+from tutti.evidence.model import EvidenceBranch, Lane, Ref, StoredArtifact
 from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
     check_artifacts,
     failed_checks,
     hindrance,
     short,
+    stage_chain,
     turn_controls,
     usage_text,
 )
@@ -72,17 +73,7 @@ class RunSource(Source[Run]):
         branch = EvidenceBranch(id=run.agent_session_id, title=run.title, operation_id="work")
         return Contents(
             branches=[branch] if run.stage == "working" or run.turn_id else [],
-            operations=[
-                GraphOperation(
-                    id=id,
-                    title=_TITLES[id],
-                    status=lane,
-                    raw_status=lane,
-                    depends_on=list(stages)[index - 1 : index],
-                    agent=run.agent_target_id if id == "work" else "",
-                )
-                for index, (id, lane) in enumerate(stages.items())
-            ],
+            operations=stage_chain(stages, _TITLES, run.agent_target_id),
             summary=run.summary,
             facts={
                 "Task": run.task_id,

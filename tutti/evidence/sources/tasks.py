@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from tutti.core.model import Model
-from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, StoredArtifact
+from tutti.evidence.model import EvidenceBranch, Lane, StoredArtifact
 from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
     check_artifacts,
     failed_checks,
     hindrance,
+    stage_chain,
     turn_controls,
     usage_text,
 )
@@ -70,17 +71,7 @@ class TaskSource(Source[SoloTask]):
         branch = EvidenceBranch(id=task.session_id, title=task.title, operation_id="work")
         return Contents(
             branches=[branch] if began else [],
-            operations=[
-                GraphOperation(
-                    id=id,
-                    title=_TITLES[id],
-                    status=lane,
-                    raw_status=lane,
-                    depends_on=list(stages)[index - 1 : index],
-                    agent=task.agent_target_id if id == "work" else "",
-                )
-                for index, (id, lane) in enumerate(stages.items())
-            ],
+            operations=stage_chain(stages, _TITLES, task.agent_target_id),
             summary=task.latest.summary,
             facts={
                 "Review": task.review_state.replace("_", " "),
