@@ -47,7 +47,7 @@ def plan(*tasks, **fields):
 
 def wait_for_file(name):
     """Shell that blocks until the test calls `tutti.write(name)`."""
-    return f'while [ ! -e "$SCRIPT/{name}" ]; do sleep 0.05; done'
+    return f'while [ ! -e "$SCRIPT/{name}" ]; do sleep 0.2; done'
 
 
 @dataclass

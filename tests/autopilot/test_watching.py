@@ -27,7 +27,7 @@ class Viewer:
         try:
             async with asyncio.timeout(120):
                 while not all(text in self.screen() for text in texts):
-                    await asyncio.sleep(0.1)
+                    await asyncio.sleep(0.25)
         except TimeoutError:
             raise AssertionError(f"{texts} is not in:\n{self.screen()}") from None
 

@@ -56,6 +56,7 @@ def test_a_wake_is_held_while_the_mode_is_off(world):
 def test_the_watchdog_counts_from_the_turns_end_doubles_and_then_asks_the_user(world):
     world.create(spec("a"))
     world.wait(10_000)
+    assert world.snapshot.waiting_for[0].what == "The planner decides which tasks to start."
     for count, delay in enumerate([300, 600], 1):
         world.end_turn()
         world.wait(delay - 1)
@@ -65,6 +66,7 @@ def test_the_watchdog_counts_from_the_turns_end_doubles_and_then_asks_the_user(w
     world.end_turn()
     world.wait(86_400)
     assert (len(world.wakes()), world.snapshot.waiting_for[0].on) == (3, "user")
+    assert "not decided which tasks to start. It left 3 wakes" in world.snapshot.waiting_for[0].what
 
     world.user_says("Go on")
     world.settle()
