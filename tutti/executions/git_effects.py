@@ -70,7 +70,7 @@ class GitEffects:
         worktree = bench.worktree(_name(run))
         saved = bench.save(worktree, run.title, f"runs/{run.number}", run.start_commit)
         if run.branch and worker_of(run.worktree):
-            repository_of(issue).publish(run.branch, saved.commit, None)
+            bench.repository.publish(run.branch, saved.commit, None)
         return self._tell(effect, promises.RunSaved(run.run_id, **vars(saved)))
 
     def _not_saved(self, effect: promises.SaveRun, error: str) -> Report:
@@ -142,7 +142,7 @@ def _name(run: Run) -> str:
 
 
 def _merge_and_check(bench: Bench, run: Run, head: str | None) -> Verification:
-    issue, repository = bench.site, repository_of(bench.site)
+    issue, repository = bench.site, bench.repository
     assert head and run.start_commit and run.result_commit
     ref = issue.ref(f"candidates/{run.number}")
     merge = repository.merge(head, run.result_commit, f"Merge: {run.title}", ref)
@@ -155,7 +155,9 @@ def _merge_and_check(bench: Bench, run: Run, head: str | None) -> Verification:
         bench.prepare(worktree, run.start_commit)
         worktree.checkout(merge.commit)
         setup_undone = worktree.changed_by_setup and merge.commit != run.result_commit
-        if setup_undone or repository.dependencies_changed(run.start_commit, merge.commit):
+        if issue.footing.project.setup and (
+            setup_undone or repository.dependencies_changed(run.start_commit, merge.commit)
+        ):
             bench.set_up(worktree, merge.commit)
         result.checks = bench.check(worktree.folder, merge.commit, final=False)
     except (SetupFailed, Lost) as failure:

@@ -4,7 +4,9 @@ import os
 import re
 import signal
 import subprocess
+import threading
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -97,14 +99,9 @@ class Git:
         with TemporaryFile() as source, TemporaryFile() as output, TemporaryFile() as errors:
             source.write(stdin)
             source.seek(0)
-            process = self._start(args, source, output, errors)
-            try:
-                status = process.wait(TIMEOUT_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-                minutes = TIMEOUT_SECONDS // 60
-                raise GitError(f"`git {args[0]}` took over {minutes} minutes.") from None
+            status = _wait(self._start(args, source, output, errors))
+            if status is None:
+                raise GitError(f"`git {args[0]}` took over {TIMEOUT_SECONDS // 60} minutes.")
             if status not in allowed:
                 raise self._failure(args, status, errors)
             output.seek(0)
@@ -163,6 +160,23 @@ class Git:
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - LONGEST_COMPLAINT))
         complaint = os.fsdecode(errors.read()).strip() or f"exit status {status}"
         return GitError(readable(f"`git {args[0]}` failed in {self.folder}: {complaint}"))
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int | None:
+    """None after a timeout. `Popen.wait` with one polls, which doubles a short command's time."""
+    expired = threading.Event()
+
+    def kill() -> None:
+        expired.set()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    timer = threading.Timer(TIMEOUT_SECONDS, kill)
+    timer.daemon = True
+    timer.start()
+    status = process.wait()
+    timer.cancel()
+    return None if expired.is_set() else status
 
 
 def split(output: str) -> list[str]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
-from tutti.git.command import Git
+from tutti.git.command import Git, GitError
 
 GITLINK = "160000"
 _FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
@@ -11,14 +12,17 @@ _FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
 
 def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     """Commit as the user, or as Tutti where Git does not know who the user is."""
+    lineage = [word for parent in parents for word in ("-p", parent)]
+    command = ("commit-tree", "--no-gpg-sign", *lineage, tree)
+    text = (message.replace("\0", "").strip() + "\n").encode(errors="replace")
     strict = git.configured({"user.useConfigOnly": "true"})
+    with suppress(GitError):
+        return strict(*command, stdin=text)
     for role in ("AUTHOR", "COMMITTER"):
         unknown, _ = strict.run("var", f"GIT_{role}_IDENT", allowed=(0, 128))
         if unknown:
             git = git.using(**{f"GIT_{role}_{k}": v for k, v in _FALLBACK_IDENTITY.items()})
-    lineage = [word for parent in parents for word in ("-p", parent)]
-    text = (message.replace("\0", "").strip() + "\n").encode(errors="replace")
-    return git("commit-tree", "--no-gpg-sign", *lineage, tree, stdin=text)
+    return git(*command, stdin=text)
 
 
 def tree_of(git: Git, commit: str) -> str:

@@ -14,8 +14,11 @@ class Merge(Model):
 
 def merge_trees(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
     """The merged tree, and the paths that conflict."""
+    return _merge_commits(git, refs.commit_of(git, ours), refs.commit_of(git, theirs))
+
+
+def _merge_commits(git: Git, *commits: str) -> tuple[str, list[str]]:
     options = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
-    commits = (refs.commit_of(git, ours), refs.commit_of(git, theirs))
     conflicted, output = git.run("merge-tree", *options, *commits, allowed=(0, 1))
     if not output:
         git("merge-tree", *options, *commits)  # status 1 was an error: raise it
@@ -33,12 +36,13 @@ def contains(git: Git, commit: str, other: str) -> bool:
 
 def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:
     head, result = refs.commit_of(git, head), refs.commit_of(git, result)
-    if refs.is_ancestor(git, result, head):
+    base = git.ask("merge-base", head, result)
+    if base == result:
         candidate = head
-    elif refs.is_ancestor(git, head, result):
+    elif base == head:
         candidate = result
     else:
-        tree, conflicts = merge_trees(git, head, result)
+        tree, conflicts = _merge_commits(git, head, result)
         if conflicts:
             return Merge(conflicts=conflicts)
         earlier = refs.resolve(git, ref)

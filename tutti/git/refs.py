@@ -46,11 +46,18 @@ def listing(git: Git, *filters: str) -> dict[str, str]:
 
 def update(git: Git, ref: str, commit: str | None, expected: str | None = None) -> None:
     """Move a ref, or delete it for None. `expected` is its present value, empty if it is new."""
-    if not ref.startswith("refs/") or git.ask("check-ref-format", ref) is None:
-        raise GitError(f"{ref!r} is not a valid name for a ref.")
-    clear_lock(git, ref)
+    invalid = GitError(f"{ref!r} is not a valid name for a ref.")
+    if not ref.startswith("refs/"):
+        raise invalid
     change = ("-d", ref) if commit is None else ("--", ref, commit)
-    git("update-ref", "--no-deref", *change, *(() if expected is None else (expected,)))
+    command = ("update-ref", "--no-deref", *change, *(() if expected is None else (expected,)))
+    try:
+        git(*command)
+    except GitError:
+        if git.ask("check-ref-format", ref) is None:
+            raise invalid from None
+        clear_lock(git, ref)
+        git(*command)
 
 
 def clear_lock(git: Git, ref: str) -> None:

@@ -12,6 +12,7 @@ from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
 from tutti.git.worktree import Worktree
 
+_SEPARATOR = "--tutti-separator"
 _SNAPSHOT_MESSAGE = "Snapshot of uncommitted work"
 
 
@@ -29,17 +30,20 @@ class Repository:
     def find(cls, folder: Path) -> Self | None:
         """The repository that a folder is in, if any. An ignored folder is in none."""
         git = Git(folder)
+        # An unknown option is printed as it is, which separates paths that may hold newlines.
+        query = ("--show-toplevel", _SEPARATOR, "--git-common-dir", _SEPARATOR, "--show-prefix")
         try:
-            root = git.path("--show-toplevel")
+            found = git("rev-parse", "--path-format=absolute", *query)
         except GitError as error:
             if "not a git repository (or any" in str(error):
                 return None
             raise
-        prefix = git("rev-parse", "--show-prefix").removesuffix("/")
+        root, common, prefix = found.split(f"\n{_SEPARATOR}\n")
+        prefix = prefix.removesuffix("/")
         # No commit would ever hold the work done there, as under a home folder kept in Git.
         if prefix and git.ask("check-ignore", "--quiet", ".") is not None:
             return None
-        return cls(root, prefix, git.path("--git-common-dir"))
+        return cls(Path(root), prefix, Path(common))
 
     @classmethod
     def clone(cls, url: str, folder: Path, prefix: str) -> Self:

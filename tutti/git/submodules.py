@@ -35,7 +35,8 @@ def populate(git: Git, original: Path, store: Git) -> None:
 
 def save(git: Git, original: Path, store: Git, message: str) -> None:
     """Commit the work inside submodules, and keep it where it outlives the worktree."""
-    for path in declared(git).keys() & gitlinks(git).keys():
+    names = declared(git)
+    for path in names.keys() & gitlinks(git).keys() if names else ():
         if not _is_repository(git.folder / path):
             continue
         inner = git.at(git.folder / path)

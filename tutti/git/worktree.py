@@ -128,7 +128,7 @@ class Worktree:
             git("checkout", "--quiet", "--force", "--detach", commit, "--")
             submodules.populate(git, checkout.folder, checkout)
             self.folder.mkdir(parents=True, exist_ok=True)
-            tracked = set(map(os.fsencode, git.records("ls-files", "-z")))
+            tracked = set(map(os.fsencode, git.records("ls-files", "-z") if record.copied else ()))
             copied = [path for path in record.copied if path not in tracked]
             moved = {"start": commit, "copied": copied, "moving": False}
             _write(admin, record.model_copy(update=moved))
@@ -174,7 +174,7 @@ class Worktree:
         if record.by_setup:
             by_setup = commits.staged_changes(git, head) & set(map(os.fsdecode, record.by_setup))
             tree = commits.unstage_changes(git, by_setup)
-        merging = refs.resolve(git, "MERGE_HEAD")
+        merging = (admin / "MERGE_HEAD").exists() and refs.resolve(git, "MERGE_HEAD")
         if copied and copied.intersection(_files_committed(git, record.start, head)):
             # The agent committed a copied file, which may be a secret: leave its history out.
             head = commits.commit_tree(git, tree, [record.start], message)
@@ -183,12 +183,14 @@ class Worktree:
         elif tree != commits.tree_of(git, head):
             head = commits.commit_tree(git, tree, [head], message)
 
+        tips = [("rebase", file.read_text().strip()) for file in admin.glob("rebase-*/orig-head")]
         if record.branch and refs.current_branch(git) == record.branch:
             refs.update(checkout, refs.HEADS + record.branch, head)
         else:
             # Any other branch may be the user's, and must not move.
             git("update-ref", "--no-deref", "HEAD", head)
-        _keep_left_behind(git, admin, record, head, ref)
+            tips += [("branch", refs.HEADS + record.branch)] if record.branch else []
+        _keep_left_behind(git, tips, head, ref)
         for name in _UNFINISHED:
             _delete(admin / name)
         return head
@@ -245,10 +247,7 @@ def _files_committed(git: Git, start: str, head: str) -> list[str]:
     return git("diff-tree", *options, stdin=history.lstrip().encode()).split("\0")
 
 
-def _keep_left_behind(git: Git, admin: Path, record: _Record, head: str, ref: str) -> None:
-    tips = [("rebase", file.read_text().strip()) for file in admin.glob("rebase-*/orig-head")]
-    if record.branch:
-        tips.append(("branch", refs.HEADS + record.branch))
+def _keep_left_behind(git: Git, tips: list[tuple[str, str]], head: str, ref: str) -> None:
     for kind, name in tips:
         if (tip := refs.resolve(git, name)) and not refs.is_ancestor(git, tip, head):
             refs.update(git, f"{ref}-{kind}", tip)

@@ -3,12 +3,13 @@
 import itertools
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tutti.core.ids import derived_id
 from tutti.core.paths import StateDir
 from tutti.core.project import Command
-from tutti.git import Diffstat
+from tutti.git import Diffstat, Repository
 from tutti.jobs.host import Jobs
 from tutti.jobs.model import JobSpec
 from tutti.sessions import workspaces
@@ -55,6 +56,10 @@ class Bench:
     unit: str
     """Which of the site's work this is for, which decides the machine."""
 
+    @cached_property
+    def repository(self) -> Repository:
+        return repository_of(self.site)
+
     def take_slot(self, wish: Wish) -> None:
         self.machines.place(self.site, self.unit, wish, self.work)
 
@@ -62,7 +67,7 @@ class Bench:
         if remote := self.machines.worktree(self.site, self.unit, name, self.work):
             return remote
         folder = worktrees_of(self.environment.state, self.site.key)
-        return repository_of(self.site).worktree(folder / name)
+        return self.repository.worktree(folder / name)
 
     def prepare(
         self, worktree: Tree, commit: str, branch: str | None = None, subject: str = ""
@@ -86,7 +91,7 @@ class Bench:
         """Commit what an agent left. `ref` names the site's ref that holds the result."""
         error = "" if worktree.ready else f"The worktree {worktree.path} was deleted while in use."
         commit = worktree.save(message, self.site.ref(ref))
-        return Saved(commit, repository_of(self.site).diffstat(since, commit), error)
+        return Saved(commit, self.repository.diffstat(since, commit), error)
 
     def check_commit(self, worktree: Tree, commit: str, again: int = 0) -> list[CheckResult]:
         """Every check, in a worktree that is kept for checks, so that no agent's files count.
