@@ -330,7 +330,8 @@ class World:
 
     def _interrupted(self, lease):
         with self.db.read() as reader:
-            return outbox.fence(reader, lease)
+            outbox.fence(reader, lease)
+            return outbox.held_leases(reader)[lease.token]
 
     def _report(self, effect, interrupted):
         if performer := self._performers.get(type(effect)):

@@ -19,7 +19,7 @@ from tutti.forges.api import Api
 from tutti.git.command import Git
 from tutti.jobs.host import Jobs
 from tutti.sessions.messages import Journaled
-from tutti.storage import outbox
+from tutti.storage import group_commit, outbox
 from tutti.storage.aggregate import Aggregates, Leased
 from tutti.storage.database import Database, Reader
 from tutti.storage.workers import Workers
@@ -70,6 +70,9 @@ class _Thread(threading.local):
 def install(reach):
     """Have `reach(label)` called at every point."""
     thread = _Thread()
+    # Who shares a commit differs from pass to pass. Dying at a shared one is the same as dying
+    # before the first of its changes or after the last.
+    group_commit.OPEN_SECONDS = 0
 
     def point(operation, when):
         path = _call_path()

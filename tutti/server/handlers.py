@@ -95,7 +95,12 @@ class RouteHandler(Guarded):
             size = "2 MiB" if limit == BODY_LIMIT else f"{limit} bytes here"
             raise Refusal("request_too_large", f"A request body may be at most {size}.")
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
-        reply = await asyncio.wrap_future(self._pool.submit(self._call, path, query))
+        if self._route.only_asks:
+            reply = _encode(await self._call(path, query))
+        else:
+            reply = await asyncio.wrap_future(
+                self._pool.submit(lambda: _encode(self._call(path, query)))
+            )
         self.set_status(202 if reply is None else self._route.status)
         if isinstance(reply, TextFile):
             self.set_header("Content-Type", "text/plain; charset=utf-8")
@@ -107,12 +112,12 @@ class RouteHandler(Guarded):
 
     post = put = patch = delete = get
 
-    def _call(self, path: dict[str, str], query: dict[str, str]) -> bytes | TextFile | None:
+    def _call(self, path: dict[str, str], query: dict[str, str]) -> Any:
         route = self._route
         given: dict[str, Any] = {"app": self._app, **path}
         if "caller" in route.types:
             given["caller"] = self._caller
-        if "workspace_id" in path:
+        if "workspace_id" in path and not route.only_asks:
             with self._app.db.read() as reader:
                 given["workspace"] = workspaces.require(reader, path["workspace_id"])
         if "query" in route.shapes:
@@ -121,7 +126,8 @@ class RouteHandler(Guarded):
             given["body"] = parse(
                 route.shapes["body"], bytes(self._body or b"{}"), "the body", route.invalid
             )
-        reply = route.function(**{name: given[name] for name in route.types if name != "return"})
-        return (
-            reply if reply is None or isinstance(reply, TextFile) else to_json(reply, by_alias=True)
-        )
+        return route.function(**{name: given[name] for name in route.types if name != "return"})
+
+
+def _encode(reply: object) -> bytes | TextFile | None:
+    return reply if reply is None or isinstance(reply, TextFile) else to_json(reply, by_alias=True)

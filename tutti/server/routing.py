@@ -1,9 +1,11 @@
 """Routes, declared as annotated functions. Serving and the OpenAPI document both read them.
 
 A function's parameters say what it gets: `app`, `caller`, `workspace`, `body`, `query`, and each
-name in its path. It runs on a thread, so it may read, and wait for an actor or for Git.
+name in its path. It runs on a thread, so it may read, and wait for an actor or for Git. An `async`
+one runs on the event loop, which is cheaper. It gets no `workspace`, and may only ask actors.
 """
 
+import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -54,6 +56,10 @@ class Route:
     @cached_property
     def types(self) -> dict[str, Any]:
         return get_type_hints(self.function)
+
+    @cached_property
+    def only_asks(self) -> bool:
+        return inspect.iscoroutinefunction(self.function)
 
     @cached_property
     def shapes(self) -> dict[str, TypeAdapter[Any]]:

@@ -193,6 +193,7 @@ class Conversation:
     new_messages: list[ChatMessage] = field(default_factory=list)
     """One whose id is taken adds its text to that message."""
     new_revision: ActivationRevision | None = None
+    only_preferences_changed: bool = False
     quota: AgentQuota | None = None
     deletion: Literal["finalized", "superseded"] | None = None
 

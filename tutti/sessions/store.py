@@ -6,7 +6,7 @@ import uuid
 
 from tutti.core.change import Change, Event
 from tutti.core.errors import Refusal
-from tutti.sessions import holds, long_messages
+from tutti.sessions import holds, long_messages, workspaces
 from tutti.sessions.messages import RemoveJobs
 from tutti.sessions.model import (
     ActivationRevision,
@@ -44,6 +44,13 @@ def require(reader: Reader, workspace_id: str, id: str) -> Session:
     return session
 
 
+def require_in_workspace(reader: Reader, workspace_id: str, id: str) -> None:
+    """Cheaper than `require`, and names an unknown workspace as such."""
+    if reader.value("select workspace_id from sessions where id = ?", id) != workspace_id:
+        workspaces.require(reader, workspace_id)
+        raise not_found(id)
+
+
 def open_turns(reader: Reader, session_id: str) -> list[TurnRecord]:
     return TURNS.select(reader, f"session_id = ? and {OPEN}", session_id)
 
@@ -67,12 +74,13 @@ def load(reader: Reader, session: Session) -> Conversation:
 
 
 def save(tx: Transaction, conversation: Conversation) -> None:
-    session = conversation.session
-    written = [SESSIONS.put(tx, session), *(TURNS.put(tx, turn) for turn in conversation.turns)]
+    session, minor = conversation.session, conversation.only_preferences_changed
+    written = [SESSIONS.put(tx, session, minor=minor)]
+    written += [TURNS.put(tx, turn) for turn in conversation.turns]
     for message in conversation.new_messages:
         _append(tx, message)
     if conversation.new_revision:
-        REVISIONS.put(tx, conversation.new_revision)
+        REVISIONS.put(tx, conversation.new_revision, minor=minor)
     if conversation.quota:
         QUOTAS.put(tx, conversation.quota)
     if conversation.deletion:

@@ -15,6 +15,7 @@ from tutti.core.change import Event
 from tutti.core.clock import Clock
 from tutti.core.errors import Refusal
 from tutti.core.model import Model
+from tutti.storage.group_commit import GroupCommit
 from tutti.storage.migrations import migrations
 
 
@@ -59,12 +60,12 @@ class Database:
         self.after_commit: list[Callable[[Transaction], None]] = []
         self.write_error: str | None = None
         """Why writes fail, for as long as they do."""
-        self._readers: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
-        self._lock = threading.Lock()
+        self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
         self._committed = threading.Condition()
         self._commits = 0
         try:
             self._writer = self._connect()
+            self._group = GroupCommit(self._writer, self._commit)
             self._migrate()
         except sqlite3.OperationalError as error:
             message = f"Cannot write {path}: {error}. Free some disk space, or check permissions."
@@ -78,22 +79,20 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        with self._lock:
-            tx = Transaction(self._writer, self.clock.now())
-            changes = self._writer.total_changes
-            try:
-                self._writer.execute("begin immediate")
+        """All or nothing, and on the disk when the block is left."""
+        try:
+            with self._group.change():
+                tx = Transaction(self._writer, self.clock.now())
+                before = self._writer.total_changes
                 yield tx
                 for follower in self.before_commit:
                     follower(tx)
-                self._commit()
-            except sqlite3.OperationalError as error:
-                self.write_error = str(error)
-                raise
-            finally:
-                self._writer.rollback()
-            if self._writer.total_changes != changes:
-                self.write_error = None
+                changed = self._writer.total_changes != before
+        except sqlite3.OperationalError as error:
+            self.write_error = str(error)
+            raise
+        if changed:
+            self.write_error = None
         with self._committed:
             self._commits += 1
             self._committed.notify_all()
@@ -129,8 +128,7 @@ class Database:
     def close(self) -> None:
         while not self._readers.empty():
             self._readers.get().close()
-        with self._lock:
-            self._writer.close()
+        self._group.close()
 
     def _commit(self) -> None:
         self._writer.commit()

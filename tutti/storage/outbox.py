@@ -103,13 +103,17 @@ def renew(tx: Transaction, lease: Lease, seconds: float) -> None:
     tx.execute(sql, tx.now + int(seconds * 1000), lease.effect_id, lease.token)
 
 
-def fence(reader: Reader, lease: Lease) -> bool:
-    """Raise unless the lease is still the worker's. Returns whether it has been interrupted."""
-    sql = "select interrupted from effects where id = ? and lease = ?"
-    interrupted = reader.value(sql, lease.effect_id, lease.token)
-    if interrupted is None:
+def fence(reader: Reader, lease: Lease) -> None:
+    """Raise unless the lease is still the worker's."""
+    sql = "select 1 from effects where id = ? and lease = ?"
+    if not reader.value(sql, lease.effect_id, lease.token):
         raise LeaseLost(lease.effect_id)
-    return bool(interrupted)
+
+
+def held_leases(reader: Reader) -> dict[str, bool]:
+    """For the token of each lease in force, whether its effect has been interrupted."""
+    sql = f"select lease, interrupted from effects where {_OPEN} and status = 'leased'"
+    return {token: bool(interrupted) for token, interrupted in reader.rows(sql)}
 
 
 def finish(tx: Transaction, lease: Lease) -> None:

@@ -50,8 +50,13 @@ class Table(Generic[Document]):
             str(rows[limit - 1][2]) if len(rows) > limit else None,
         )
 
-    def put(self, tx: Transaction, document: Document) -> Literal["created", "updated"] | None:
-        """Store a document unless it is as this transaction read it."""
+    def put(
+        self, tx: Transaction, document: Document, *, minor: bool = False
+    ) -> Literal["created", "updated"] | None:
+        """Store a document unless it is as this transaction read it.
+
+        A `minor` change is one that nothing derived from the document has to follow.
+        """
         id = self.id_of(document)
         before = tx.bodies.get((self.name, id))
         if before is not None and before == document.model_dump_json():
@@ -66,7 +71,8 @@ class Table(Generic[Document]):
             id,
             body,
         )
-        tx.written.append(document)
+        if not minor:
+            tx.written.append(document)
         return "updated" if before else "created"
 
     def delete(self, tx: Transaction, where: str, *params: Any) -> int:

@@ -66,26 +66,26 @@ class Workers:
         busy, seconds = list(self._busy.copy()), self._lease_seconds()
         taken = Counter(self._performers[work.lease.kind].lane for work in busy)
         with self._db.write() as tx:
-            self._tend_leases(tx, busy, seconds)
+            self._renew_leases(tx, busy, seconds)
+            held = outbox.held_leases(tx)
             leases = [
                 lease
                 for lane, size in WORKERS.items()
                 for lease in outbox.claim(tx, self._kinds(lane), size - taken[lane], seconds)
             ]
             due = outbox.next_due(tx)
+        for work in busy:
+            if work.lease.token not in held:
+                work.drop()
+            elif held[work.lease.token]:
+                work.interrupt()
         for work in map(Work, leases):
             thread = threading.Thread(target=self._work, args=(work,), daemon=True)
             self._busy[work] = thread
             thread.start()
         return min(LONGEST_NAP, seconds / 3, (due - tx.now) / 1000 if due else LONGEST_NAP)
 
-    def _tend_leases(self, tx: Transaction, busy: list[Work], seconds: float) -> None:
-        for work in busy:
-            try:
-                if outbox.fence(tx, work.lease):
-                    work.interrupt()
-            except outbox.LeaseLost:
-                work.drop()
+    def _renew_leases(self, tx: Transaction, busy: list[Work], seconds: float) -> None:
         if abs(tx.now - self._renewed_at) >= seconds * 1000 / 3:
             self._renewed_at = tx.now
             # Renewing first keeps a jump of the clock from taking work off a live worker.

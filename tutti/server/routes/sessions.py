@@ -1,11 +1,14 @@
 """Sessions, their turns and messages, and the Tutti Mode switch."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from actors import Message
+from actors.messages import Reply
 from tutti.agents.interface import Settings
 from tutti.agents.menu import Assignment
 from tutti.core.errors import Refusal
@@ -21,6 +24,7 @@ from tutti.sessions import messages, store
 from tutti.sessions.model import Activation, BaseChoice, ChatMessage, Session, Turn
 from tutti.sessions.views import SessionView, session_view
 from tutti.sessions.workspaces import Workspace
+from tutti.storage.aggregate import Provided
 from tutti.worktrees.survey import Survey
 
 route = Routes(f"{WORKSPACE}/agent-sessions")
@@ -285,12 +289,16 @@ def get_activation(app: Services, workspace: Workspace, session_id: str) -> Acti
 
 
 @route("PUT", "/{sessionID}/tutti-mode-activation", invalid="invalid_tutti_mode_activation")
-def set_activation(
-    app: Services, workspace: Workspace, session_id: str, body: messages.ModeRequest
+async def set_activation(
+    app: Services, workspace_id: str, session_id: str, body: messages.ModeRequest
 ) -> messages.ModeReply:
-    with app.db.read() as reader:
-        store.require(reader, workspace.id, session_id)
-    return app.sessions.ask(session_id, messages.SetMode(body))
+    return await _ask(app, workspace_id, session_id, messages.SetMode(body))
+
+
+async def _ask(app: Services, workspace_id: str, session_id: str, message: Message[Reply]) -> Reply:
+    check = partial(store.require_in_workspace, workspace_id=workspace_id, id=session_id)
+    reply: Reply = await app.sessions.call(session_id, Provided(check, message))
+    return reply
 
 
 def _view(app: Services, workspace: Workspace, session_id: str) -> SessionView:
