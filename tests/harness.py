@@ -94,9 +94,10 @@ class Tutti:
         agents = {
             id: {"provider": "acp", "command": AGENT, "env": {"AGENT": id}} for id in ("one", "two")
         }
-        text = yaml.safe_dump({"agents": agents, "notifications": {"desktop": False}} | settings)
+        # Jobs that gave way would be starved by the other tests.
+        usual = {"agents": agents, "notifications": {"desktop": False}, "jobNiceness": 0}
         # A daemon that looks meanwhile must not find the file empty.
-        (draft := self.folder / "config.draft").write_text(text)
+        (draft := self.folder / "config.draft").write_text(yaml.safe_dump(usual | settings))
         draft.replace(self.state.config)
 
     def git(self, *args, cwd=None):

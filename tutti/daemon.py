@@ -108,7 +108,9 @@ def _assemble(
     forges = KnownForges(db, config, state.autopilot)
     environment = JobEnvironment(state, listener.token, listener.address)
     fleet, supervisor = Fleet(db, config, environment), Supervisor()
-    jobs = FleetJobs(state.jobs, forges.secret_variables, fleet)
+    jobs = FleetJobs(
+        state.jobs, forges.secret_variables, lambda: config.current.job_niceness, fleet
+    )
     catalog = Catalog(config, jobs, fleet.agents)
     workflows, executions = Workflows(db), Executions(db, config)
     projects, solo = Projects(db, config), SoloTasks(db, config)

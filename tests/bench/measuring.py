@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.harness import Tutti
+from tutti.core.config import Config
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def _figure(value, unit):
 def stage():
     """A state folder and a repository, with no daemon yet."""
     with tempfile.TemporaryDirectory() as folder, closing(Tutti(Path(folder) / "t")) as tutti:
+        tutti.configure(jobNiceness=Config().job_niceness)
         yield tutti
 
 

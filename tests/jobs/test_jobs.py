@@ -181,3 +181,10 @@ def test_files_of_a_newer_format_are_refused(tmp_path):
     folder.outcome.write_text(json.dumps({"version": 2, "status": "completed"}))
     with pytest.raises(ValueError, match="newer Tutti"):
         folder.read_outcome()
+
+
+def test_a_job_gives_way_to_the_daemon(tmp_path):
+    with closing(Jobs(tmp_path / "jobs", niceness=lambda: 2)) as jobs:
+        outcome = jobs.run(shell(tmp_path, "nice"), Patient())
+
+    assert int(outcome.result["tail"]) == min(19, os.nice(0) + 2)

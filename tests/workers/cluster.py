@@ -61,7 +61,7 @@ class Worker:
         self.own = self.state / "workers" / name
         self.state.mkdir(parents=True)
         own = {id: {"provider": "acp", "command": AGENT, "env": {"AGENT": name}} for id in agents}
-        (self.state / "config.yaml").write_text(yaml.safe_dump({"agents": own}))
+        (self.state / "config.yaml").write_text(yaml.safe_dump({"agents": own, "jobNiceness": 0}))
         self.env = cluster.tutti.env | {"TUTTI_STATE_DIR": str(self.state), "MACHINE": name}
         where = ["--temporal", cluster.temporal.address, "--name", name]
         self.command = [*command, "worker", *where, *options]

@@ -8,6 +8,7 @@ serves agents that have MCP only over standard input and output.
 import http.client
 import json
 import os
+import socket
 import sys
 import threading
 import time
@@ -41,11 +42,20 @@ def forward(body: bytes, headers: dict[str, str]) -> tuple[int, bytes]:
 def serving() -> Iterator[str]:
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.block_on_close = False
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        ended = threading.Event()
+
+        def serve() -> None:
+            # `serve_forever` would wake many times a second, in every runner, to look for its end.
+            with suppress(OSError, ValueError):
+                while not ended.is_set():
+                    server.handle_request()
+
+        threading.Thread(target=serve, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/mcp"
         finally:
-            server.shutdown()
+            ended.set()
+            socket.create_connection(("127.0.0.1", server.server_port)).close()
 
 
 class _Handler(BaseHTTPRequestHandler):

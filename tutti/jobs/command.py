@@ -6,7 +6,7 @@ import os
 import subprocess
 from contextlib import suppress
 
-from tutti.jobs.job import TICK_SECONDS, Job
+from tutti.jobs.job import Job
 from tutti.jobs.model import Outcome
 
 OUTPUT = "output.log"
@@ -24,8 +24,8 @@ async def run(job: Job) -> Outcome:
     assert process.stdout
     output = _Output(job, process.stdout.fileno())
     # The command's exit ends the job. A child that it left behind may keep the pipe open.
-    while process.poll() is None and not job.canceled.is_set():
-        await asyncio.sleep(TICK_SECONDS / 2)
+    ends = [asyncio.to_thread(process.wait), job.canceled.wait()]
+    await asyncio.wait(map(asyncio.ensure_future, ends), return_when=asyncio.FIRST_COMPLETED)
     result = {"exitCode": process.returncode, "tail": output.close()}
     if process.returncode == 0:
         return Outcome("completed", result=result)

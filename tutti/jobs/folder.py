@@ -52,6 +52,9 @@ class JobFolder:
     def post(self, number: int, message: Json) -> None:
         write_durably(self.inbox / f"{number:08}.json", json.dumps(message).encode(), replace=False)
 
+    def letters(self) -> list[Path]:
+        return sorted(self.inbox.glob("[0-9]*.json")) if self.inbox.exists() else []
+
     def read_journal(self, offset: int) -> tuple[list[Json], int]:
         """A page of whole lines, and the offset after it. An unfinished line is not one yet."""
         entries: list[Json] = []

@@ -19,9 +19,11 @@ from tutti.jobs.folder import JobFolder
 from tutti.jobs.model import JobSpec, Json, Outcome, Progress
 from tutti.jobs.processes import end_leftovers
 
-SHORTEST_POLL, LONGEST_POLL = 0.01, 0.1
-BATCH_SECONDS = 0.05
-"""The least time between two pages of one job, which bounds the commits that it can cause."""
+SHORTEST_POLL = 0.005
+POLL_SECONDS, PAGE_SECONDS = 0.025, 0.075
+"""The time until the next look at a job that was quiet, and at one that gave a page to store."""
+UNHURRIED_JOBS = 4
+"""More jobs than this share those rates, so their output never crowds out the user's commands."""
 
 
 class Follower(Protocol):
@@ -45,13 +47,19 @@ class RunnerFailed(Exception):
 
 
 class Jobs:
-    def __init__(self, root: Path, withheld: Callable[[], Set[str]] = frozenset) -> None:
+    def __init__(
+        self,
+        root: Path,
+        withheld: Callable[[], Set[str]] = frozenset,
+        niceness: Callable[[], int] = lambda: 0,
+    ) -> None:
         """`withheld` names the variables of this process that no job may inherit."""
         self.root = root
-        self._withheld = withheld
+        self._withheld, self._niceness = withheld, niceness
         self._left_out: Set[str] = frozenset()
         self._spawner: subprocess.Popen[bytes] | None = None
         self._spawning = threading.Lock()
+        self._followed: set[str] = set()
 
     def folder(self, job_id: str) -> JobFolder:
         return JobFolder(self.root / job_id)
@@ -62,31 +70,11 @@ class Jobs:
 
     def follow(self, spec: JobSpec, follower: Follower, offset: int = 0) -> Iterator[Progress]:
         """Start the job unless it ever was, and yield its journal from `offset` to its end."""
-        folder = self.folder(spec.id)
-        folder.write_spec(spec)
-        if offset and not folder.started.exists():
-            # It has spoken before, so its folder was deleted, or is not in a restored backup.
-            folder.mark_started()
-        runner: int | None = None
-        delay = SHORTEST_POLL
-        while True:
-            if follower.interrupted:
-                self.cancel(spec.id)
-            runner_gone = runner is not None and not _is_alive(runner)
-            started, outcome = _observe(folder)
-            if not started and runner_gone:
-                raise RunnerFailed(f"The job's runner did not start: {_last_words(folder)}")
-            if not started and runner is None:
-                runner = self._spawn(folder)
-            entries, end = folder.read_journal(offset)
-            if end > offset:
-                yield Progress(entries, end)
-                offset, delay = end, 0 if outcome else BATCH_SECONDS
-            elif outcome:
-                break
-            follower.pause(delay)
-            delay = min(max(delay * 1.2, SHORTEST_POLL), LONGEST_POLL)
-        yield Progress([], offset, outcome)
+        self._followed.add(spec.id)
+        try:
+            yield from self._pages(spec, follower, offset)
+        finally:
+            self._followed.discard(spec.id)
 
     def run(self, spec: JobSpec, follower: Follower) -> Outcome:
         return next(page.outcome for page in self.follow(spec, follower) if page.outcome)
@@ -130,6 +118,34 @@ class Jobs:
             spawner.kill()
             spawner.wait()
 
+    def _pages(self, spec: JobSpec, follower: Follower, offset: int) -> Iterator[Progress]:
+        folder = self.folder(spec.id)
+        folder.write_spec(spec)
+        if offset and not folder.started.exists():
+            # It has spoken before, so its folder was deleted, or is not in a restored backup.
+            folder.mark_started()
+        runner: int | None = None
+        started, delay = False, SHORTEST_POLL
+        while True:
+            if follower.interrupted:
+                self.cancel(spec.id)
+            runner_gone = not started and runner is not None and not _is_alive(runner)
+            started, outcome = _observe(folder)
+            if not started and runner_gone:
+                raise RunnerFailed(f"The job's runner did not start: {_last_words(folder)}")
+            if not started and runner is None:
+                runner = self._spawn(folder)
+            entries, end = folder.read_journal(offset)
+            crowd = 1 if follower.interrupted else max(1, len(self._followed) / UNHURRIED_JOBS)
+            if end > offset:
+                yield Progress(entries, end)
+                offset, delay = end, 0 if outcome else PAGE_SECONDS * crowd
+            elif outcome:
+                break
+            follower.pause(delay)
+            delay = min(max(delay * 1.2, SHORTEST_POLL), POLL_SECONDS * crowd)
+        yield Progress([], offset, outcome)
+
     def _spawn(self, folder: JobFolder) -> int:
         # Made here, where a full disk is an error that is waited out.
         folder.log.touch()
@@ -148,8 +164,9 @@ class Jobs:
                     start_new_session=True,
                 )
             assert self._spawner.stdin and self._spawner.stdout
+            order = {"folder": str(folder.path), "niceness": self._niceness()}
             with suppress(BrokenPipeError):
-                self._spawner.stdin.write(json.dumps(str(folder.path)).encode() + b"\n")
+                self._spawner.stdin.write(json.dumps(order).encode() + b"\n")
             if reply := self._spawner.stdout.readline():
                 return int(reply)
             self._spawner.wait()

@@ -16,7 +16,7 @@ from tutti.jobs.folder import JobFolder
 from tutti.jobs.model import JOURNAL_LIMIT, JobSpec, Json, Outcome
 from tutti.jobs.spool import Spool
 
-TICK_SECONDS = 0.02
+TICK_SECONDS = 0.05
 GRACE_SECONDS = 5
 
 
@@ -81,7 +81,7 @@ class Job:
             self._end(Outcome("canceled"))
         if self._timeout is not None and self._worked > self._timeout:
             self._end(Outcome("timed_out", f"Timed out after {self._timeout:g} s of work."))
-        for path in sorted(self.folder.inbox.glob("[0-9]*.json")):
+        for path in self.folder.letters():
             if path.name not in self._received:
                 self._received.add(path.name)
                 self.on_message(json.loads(path.read_bytes()))

@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from tutti.jobs import runner
 from tutti.jobs.folder import JobFolder
+from tutti.jobs.priority import give_way
 
 
 def serve() -> None:
@@ -25,7 +26,8 @@ def serve() -> None:
     # Runners are then reaped by the system.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin:
-        folder = JobFolder(Path(json.loads(line)))
+        order = json.loads(line)
+        folder = JobFolder(Path(order["folder"]))
         # The runner meets the same error, and has a log for it.
         with suppress(Exception):
             runner.load(folder.read_spec())
@@ -33,14 +35,15 @@ def serve() -> None:
         gc.freeze()
         if not (pid := os.fork()):
             os.close(replies)
-            _become_runner(folder)
+            _become_runner(folder, order["niceness"])
         with suppress(BrokenPipeError):
             os.write(replies, b"%d\n" % pid)
 
 
-def _become_runner(folder: JobFolder) -> NoReturn:
+def _become_runner(folder: JobFolder, niceness: int) -> NoReturn:
     try:
         os.setsid()
+        give_way(niceness)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with open(os.devnull, "rb") as nothing, folder.log.open("ab") as log:
             for target, file in enumerate([nothing, log, log]):

@@ -33,7 +33,9 @@ GATHER_SECONDS = 0.5
 class Machine:
     def __init__(self, state: StateDir, config: LiveConfig) -> None:
         self._state, self._config = state, config
-        self.jobs = Jobs(state.jobs, withheld=lambda: config.current.secret_variables)
+        self.jobs = Jobs(
+            state.jobs, lambda: config.current.secret_variables, lambda: config.current.job_niceness
+        )
         self._catalog = Catalog(config, self.jobs)
         self._place = Place(str(state.root), search_path_without_virtualenv())
         self._environment = JobEnvironment(state, operator_token="", address="")

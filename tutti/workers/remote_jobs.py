@@ -22,8 +22,14 @@ LOCK_SECONDS = 5
 
 
 class FleetJobs(Jobs):
-    def __init__(self, root: Path, withheld: Callable[[], Set[str]], fleet: Fleet) -> None:
-        super().__init__(root, withheld)
+    def __init__(
+        self,
+        root: Path,
+        withheld: Callable[[], Set[str]],
+        niceness: Callable[[], int],
+        fleet: Fleet,
+    ) -> None:
+        super().__init__(root, withheld, niceness)
         self._fleet = fleet
 
     def follow(self, spec: JobSpec, follower: Follower, offset: int = 0) -> Iterator[Progress]:
