@@ -52,7 +52,8 @@ def test_an_execution_is_watched_steered_and_archived(tutti):
     assert patch.stdout.endswith("+\tone\ufffd[2J\n")
     assert "git diff" in patch.stderr
     assert CLEAR_SCREEN in data(tutti, "execution", "diff", id)["text"]
-    assert "no task 'x'" in refused(tutti, "execution", "diff", id, "--task", "x")
+    unknown = refused(tutti, "execution", "diff", id, "--task", "x")
+    assert f"no task 'x'. Run `tutti execution show {id}`" in unknown
     assert "independent review" in refused(tutti, "execution", "self-review", id, code=1)
 
     until(lambda: (Path(execution.runs()["b"]["worktree"]) / "b.txt").exists())

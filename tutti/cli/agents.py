@@ -69,13 +69,18 @@ def _invoke(declared: AgentCommand, values: Json) -> None:
 
 
 def _agent_lines(listing: Json) -> str:
+    def cell(agent: Json, key: str) -> str:
+        return f"{agent[key]:<{max(len(each[key]) for each in listing['agents'])}}"
+
     def line(agent: Json) -> str:
         default = (
             "available, the default"
             if agent["id"] == listing["defaultAgentTargetId"]
             else "available"
         )
-        return f"{agent['id']:<12} {agent['name']:<14} {agent['availability']['detail'] or default}"
+        return "  ".join(
+            [cell(agent, "id"), cell(agent, "name"), agent["availability"]["detail"] or default]
+        )
 
     return "\n".join(map(line, listing["agents"])) or listing["installHint"]
 

@@ -9,7 +9,7 @@ import click
 from tutti.cli import overview, screen
 from tutti.cli.base import Failure, Group, Json, printable, show, working
 from tutti.cli.client import Client, segment
-from tutti.cli.listing import everywhere_option, limit_option, locate, newest
+from tutti.cli.listing import everywhere_option, limit_option, locate, naming_a_task, newest
 from tutti.cli.progress import print_result
 
 POLL_SECONDS = 0.1
@@ -91,7 +91,8 @@ def diff(id: str, task: str | None, file: str | None, stat: bool) -> None:
     if stat and file:
         raise click.UsageError("Give --stat or --path, not both.")
     client, path = _locate(id)
-    show_diff(client.get(f"{path}/diff", taskId=task, path=file), stat)
+    with naming_a_task(id, task):
+        show_diff(client.get(f"{path}/diff", taskId=task, path=file), stat)
 
 
 def show_diff(found: Json, stat: bool) -> None:

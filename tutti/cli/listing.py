@@ -1,11 +1,13 @@
 """Paged lists, and ids short enough to type."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from tutti.cli.base import Json
+from tutti.cli.base import Failure, Json
 from tutti.cli.client import Client, connect, segment
 
 PAGE = 500
@@ -32,6 +34,17 @@ def locate(kind: str, prefix: str, collection: str) -> tuple[Client, str]:
     client = connect()
     workspace, id = client.find(kind, prefix)
     return client, f"{workspace}/{collection}/{segment(id)}"
+
+
+@contextmanager
+def naming_a_task(id: str, task: str | None) -> Iterator[None]:
+    """For a task that it lacks, the daemon's advice is meant for the planner."""
+    try:
+        yield
+    except Failure as failure:
+        if failure.reason == "task_not_found":
+            failure.message = f"There is no task {task!r}. Run `tutti execution show {id}`."
+        raise
 
 
 def read_pages(client: Client, path: str, key: str, most: int = 0, **query: Any) -> list[Json]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from tutti.cli.base import Command, Failure, Json, printable, show, working
-from tutti.cli.listing import locate
+from tutti.cli.listing import locate, naming_a_task
 from tutti.core.paths import search_path_without_virtualenv
 
 
@@ -25,7 +25,7 @@ def try_result(id: str, task: str | None) -> None:
     $ tutti try 3f2a --task parser
     """
     client, path = locate("issue", id, "tutti-executions")
-    with working("Making the worktree"):
+    with naming_a_task(id, task), working("Making the worktree"):
         trial = client.post(f"{path}/try", {"taskId": task})
     worktree = Path(trial["worktree"])
     is_set_up = worktree.with_name(f".{worktree.name}.set-up")
