@@ -15,6 +15,9 @@ from tutti.storage.database import Database, Reader, Transaction
 
 State = TypeVar("State")
 
+IDLE_SECONDS = 3
+"""An actor keeps nothing between messages, so it is cheaper to start again than to keep."""
+
 Rules = Mapping[type[Message[Any]], Callable[[Any, Any, Change], Any]]
 """For each type of message, a function `(state, message, change) -> reply`.
 
@@ -46,7 +49,9 @@ class Aggregates(ABC, Generic[State]):
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._directory: Directory[str] = Directory(lambda id: partial(self.handle, id))
+        self._directory: Directory[str] = Directory(
+            lambda id: partial(self.handle, id), idle_seconds=IDLE_SECONDS
+        )
 
     @abstractmethod
     def load(self, tx: Transaction, id: str, message: Message[Any]) -> State | None: ...

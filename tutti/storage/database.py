@@ -18,6 +18,9 @@ from tutti.core.model import Model
 from tutti.storage.group_commit import GroupCommit
 from tutti.storage.migrations import migrations
 
+WAL_BYTES = 8 * 1024**2
+"""What the write-ahead log shrinks back to after a long read has let it grow."""
+
 
 class Reader:
     """A consistent view of the database."""
@@ -118,6 +121,8 @@ class Database:
         except queue.Empty:
             connection = self._connect()
             connection.execute("pragma query_only = on")
+            # Every commit empties a reader's cache, and there are as many as were ever in use.
+            connection.execute("pragma cache_size = -256")
         try:
             connection.execute("begin")
             yield Reader(connection, self.clock.now())
@@ -142,6 +147,7 @@ class Database:
         pending_migrations(self._writer, self.path)
         self._writer.execute("pragma journal_mode = wal")
         self._writer.execute("pragma synchronous = full")
+        self._writer.execute(f"pragma journal_size_limit = {WAL_BYTES}")
         migrations.apply(sqlite_utils.Database(self._writer, execute_plugins=False))
 
 
