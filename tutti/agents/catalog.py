@@ -51,7 +51,9 @@ class Catalog:
         found = providers.discover(place.search_path)
         return {
             id: Agent(
-                id, each, providers.unavailable(each, each.env.get("PATH", place.search_path))
+                id,
+                each.model_copy(update={"name": providers.display_name(each, id)}),
+                providers.unavailable(each, each.env.get("PATH", place.search_path)),
             )
             for id, each in (configured | found | configured).items()
         }

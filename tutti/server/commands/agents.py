@@ -107,9 +107,11 @@ def _listed(agent: Agent, wait: ProviderWait | None) -> ListedAgent:
         )
     elif wait:
         availability = Availability(status="paused", reason_code=wait.reason, detail=wait.detail)
-    name = providers.display_name(agent.config, agent.id)
     return ListedAgent(
-        id=agent.id, name=name, provider=agent.config.provider, availability=availability
+        id=agent.id,
+        name=agent.config.name,
+        provider=agent.config.provider,
+        availability=availability,
     )
 
 
