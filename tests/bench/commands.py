@@ -11,7 +11,7 @@ from functools import partial
 from temporalio.client import Client
 
 from tests.bench.measuring import Row, baseline, in_turns, stage
-from tests.harness import ON
+from tests.harness import OFF, ON
 from tutti.core.listener import read_listener
 
 CLIENTS, SECONDS, ROUNDS = 32, 3, 5
@@ -24,9 +24,11 @@ def durable_commands():
         baseline("on_dbos") as dbos,
         baseline("on_temporal") as temporal,
     ):
-        ours, *theirs = in_turns(
+        client = client_for(tutti.start(forked=False))
+        ours, switching, *theirs = in_turns(
             ROUNDS,
-            load_for(tutti.start(forked=False)),
+            partial(rate, client),
+            partial(rate, partial(client, modes=(OFF, ON))),
             partial(rate, partial(http_client, bare, "", "/{}".format)),
             partial(rate, partial(temporal_client, temporal)),
             partial(rate, partial(http_client, dbos, "", "/{}".format)),
@@ -34,16 +36,17 @@ def durable_commands():
     names = ("Bare Tornado, Pykka and SQLite", "Temporal", "DBOS")
     for name, figure, target in zip(names, theirs, (0.6, 5, 5), strict=True):
         yield Row("Durable commands", ours, "/s", name, figure, at_least=target)
+    yield Row("Commands that switch the mode on and off", switching, "/s", names[0], theirs[0])
 
 
-def load_for(tutti):
+def client_for(tutti):
     sessions = [tutti.open_session("Hello") for _ in range(CLIENTS)]
     for session in sessions:
         tutti.idle(session)
     listener = read_listener(tutti.state)
     prefix = f"/v1/workspaces/{tutti.workspace_id}/agent-sessions"
     paths = [f"{prefix}/{session}/tutti-mode-activation" for session in sessions]
-    return partial(rate, partial(http_client, listener.address, listener.token, paths.__getitem__))
+    return partial(http_client, listener.address, listener.token, paths.__getitem__)
 
 
 def rate(connect):
@@ -65,13 +68,13 @@ def rate(connect):
 _effects = [itertools.cycle(range(100)) for _ in range(CLIENTS)]
 
 
-async def http_client(address, token, path_of, number):
+async def http_client(address, token, path_of, number, modes=(ON,)):
     """As little as will do, since the client shares the processors with the server."""
     reader, writer = await asyncio.open_connection(*address.split(":"))
     head = f"PUT {path_of(number)} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n"
 
     async def send(count):
-        body = json.dumps(ON | {"effect": next(_effects[number])})
+        body = json.dumps(modes[count % len(modes)] | {"effect": next(_effects[number])})
         writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
         size = re.search(rb"Content-Length: (\d+)", await reader.readuntil(b"\r\n\r\n"))[1]
         reply = json.loads(await reader.readexactly(int(size)))

@@ -3,6 +3,7 @@
 import signal
 from contextlib import ExitStack, closing
 from functools import partial
+from unittest.mock import patch
 
 from tests.bench.measuring import Row, in_turns, milliseconds, stage
 from tests.evidence.history import seed_messages, seed_sessions
@@ -40,4 +41,5 @@ def _seeded(tutti, sessions):
 
 def _restart(tutti):
     tutti.kill(signal.SIGTERM)
-    return milliseconds(lambda: tutti.start(forked=False))
+    with patch("tests.waiting.LONGEST_PAUSE", 0.01):
+        return milliseconds(lambda: tutti.start(forked=False))

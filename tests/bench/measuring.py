@@ -30,9 +30,10 @@ class Row:
         if self.theirs is None:
             return [self.work, ours, "", "", ""]
         ratio = self.ours / self.theirs
+        target, met = "", True
         if self.at_least:
             target, met = f"at least {self.at_least:g}", ratio >= self.at_least
-        else:
+        elif self.at_most:
             target, met = f"at most {self.at_most:g}", ratio <= self.at_most
         theirs = f"{self.baseline}: {_figure(self.theirs, self.unit)}"
         return [self.work, ours, theirs, f"{ratio:.2f}", target if met else f"**missed**: {target}"]

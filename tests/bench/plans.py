@@ -1,16 +1,20 @@
 """What Tutti adds to a long plan, and how its commands grow with a wide one."""
 
 import json
+import shlex
 import subprocess
+import sys
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from tests.bench.measuring import Row, in_turns, milliseconds, stage
 from tests.harness import AGENT, plan, task
 from tutti.plans.document import parse_plan
 
 TASKS, AT_ONCE = 40, 4
+BARE_CLIENT = [sys.executable, "-c", "import click, http.client"]
 CHECK = ["test", "-e", "README.md"]
 
 
@@ -19,14 +23,17 @@ def work(number):
 
 
 def forty_tasks():
-    ours, theirs = in_turns(1, through_tutti, by_script)
-    name = "40 tasks of 2 s, 4 at once"
-    yield Row(name, ours / 1000, "s", "A plain script", theirs / 1000, at_most=1.25)
+    scripts = {"A plain script": True, "The script without a planner": False}
+    ours, *theirs = in_turns(3, through_tutti, *(partial(by_script, x) for x in scripts.values()))
+    for name, took in zip(scripts, theirs, strict=True):
+        yield Row("40 tasks of 2 s, 4 at once", ours / 1000, "s", name, took / 1000, at_most=1.25)
 
 
 def through_tutti():
     with stage() as tutti:
         tutti.commit({".tutti.yaml": json.dumps({"checks": [" ".join(CHECK)]})})
+        tutti.git("config", "user.name", "Test")
+        tutti.git("config", "user.email", "test@example.invalid")
         tasks = [task(f"t{number}", work(number)) for number in range(TASKS)]
         workflow = tutti.start(forked=False).propose(plan(*tasks))
         took = milliseconds(lambda: tutti.accept(workflow).until(is_completed, seconds=900))
@@ -38,9 +45,12 @@ def is_completed(snapshot):
     return snapshot["execution"]["status"] == "completed"
 
 
-def by_script():
-    """The same agent for each task, then Git and the check. It has no planner, and no records."""
-    git_lock = threading.Lock()
+def by_script(with_planner):
+    """The same agent for each task, then Git and the check, then the planner's turn.
+
+    Its planner has no daemon to call, so its command only starts Python and imports a client.
+    """
+    git_lock, planner = threading.Lock(), threading.Lock()
     with stage() as tutti:
 
         def do(number):
@@ -53,6 +63,9 @@ def by_script():
                 tutti.git("commit", "--quiet", "--message", "Work", cwd=folder)
                 tutti.git("merge", "--quiet", "--no-edit", f"task-{number}")
                 subprocess.run(CHECK, cwd=tutti.repo, check=True)
+            if with_planner:
+                with planner:
+                    run_agent(tutti, tutti.repo, f"$ {shlex.join(BARE_CLIENT)}")
 
         with ThreadPoolExecutor(AT_ONCE) as pool:
             return milliseconds(lambda: list(pool.map(do, range(TASKS))))
