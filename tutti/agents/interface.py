@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from tutti.core.config import AgentConfig
 from tutti.core.model import Closed, Model
@@ -105,7 +105,7 @@ class Usage(Model):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
-    cost_usd: float | None = None
+    cost_usd: FiniteFloat | None = None
     """Since the last such event too, unless `cost_is_cumulative`."""
     cost_is_cumulative: bool = False
     """The provider counts cost from the start of the conversation."""
@@ -113,7 +113,7 @@ class Usage(Model):
 
 class Quota(Model):
     type: Literal["quota"] = "quota"
-    remaining_percent: float
+    remaining_percent: FiniteFloat
     resets_at_unix_ms: int | None = None
 
 

@@ -6,12 +6,16 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic_core import from_json
+
 from tutti.core.files import write_durably
 from tutti.jobs.model import FORMAT_VERSION, JobSpec, Json, Outcome
 
 log = logging.getLogger(__name__)
 
 PAGE_BYTES = 1024**2
+LONGEST_LINE = 8 * 1024**2
+"""Far more than a runner writes, so a longer one is damage, and is not read into memory."""
 Record = TypeVar("Record", JobSpec, Outcome)
 
 
@@ -63,11 +67,15 @@ class JobFolder:
             return entries, end
         with self.journal.open("rb") as file:
             file.seek(offset)
-            while end - offset < PAGE_BYTES and (line := file.readline()).endswith(b"\n"):
+            while end - offset < PAGE_BYTES:
+                line = file.readline(LONGEST_LINE)
+                if not line.endswith(b"\n") and len(line) < LONGEST_LINE:
+                    break
                 end += len(line)
                 try:
-                    entries.append(dict(json.loads(line)))
-                except (ValueError, TypeError, RecursionError):
+                    # Unlike `json`, it refuses lone surrogates and NaN, which cannot be stored.
+                    entries.append(dict(from_json(line, allow_inf_nan=False)))
+                except (ValueError, TypeError):
                     log.warning("Skipped a damaged line of %s", self.journal)
         return entries, end
 

@@ -39,7 +39,8 @@ class Job:
         self._verdict: Outcome | None = None
 
     def emit(self, entry: Json) -> None:
-        self.append(self.folder.journal, json.dumps(entry).encode() + b"\n")
+        line = json.dumps(entry, ensure_ascii=False).encode(errors="replace")
+        self.append(self.folder.journal, line + b"\n")
 
     def append(self, path: Path, data: bytes = b"", *, sync: bool = False) -> None:
         """Add to a file of the job by the next tick. Past the limit on output, the job ends."""
