@@ -7,7 +7,6 @@ import secrets
 import signal
 import socket
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from typing import Any
@@ -41,6 +40,7 @@ from tutti.plans.actor import Workflows
 from tutti.plans.effects import PlanEffects
 from tutti.server.app import application
 from tutti.server.events import EventBus
+from tutti.server.pool import RequestPool
 from tutti.server.services import Services
 from tutti.sessions.actor import Sessions
 from tutti.sessions.effects import SessionEffects
@@ -59,7 +59,6 @@ from tutti.worktrees.bench import Benches
 
 log = logging.getLogger(__name__)
 
-REQUEST_THREADS = 128
 LOG_BYTES, LOG_FILES = 5 * 1024**2, 3
 
 
@@ -196,7 +195,7 @@ async def _run(
     config.on_change.append(app.machines.start)
     app.machines.start()
 
-    pool = ThreadPoolExecutor(REQUEST_THREADS, "request")
+    pool = RequestPool()
     server = HTTPServer(application(app, pool, bus))
     server.add_sockets(sockets)
     write_durably(state.listener, listener.encode())
@@ -227,7 +226,7 @@ def _bind(port: int, previous: Listener | None) -> list[socket.socket]:
     last = int(previous.address.rpartition(":")[2]) if previous else 0
     for candidate in [port] if port else [last, 0]:
         try:
-            return bind_sockets(candidate, "127.0.0.1", socket.AF_INET)
+            return bind_sockets(candidate, "127.0.0.1", socket.AF_INET, socket.SOMAXCONN)
         except OSError as error:
             cause = error.strerror
     raise Refusal("service_unavailable", f"Cannot listen on port {port}: {cause}. Try --port 0.")

@@ -104,6 +104,17 @@ def test_bad_requests_get_the_one_error_shape(tutti):
         ("POST", "/v1/workspaces", {"path": "relative"}, (400, "malformed_request")),
         ("POST", "/v1/workspaces", {"path": "/\0"}, (400, "malformed_request")),
         ("POST", "/v1/workspaces", {"path": "x" * 2 * 1024**2}, (413, "request_too_large")),
+        *(
+            ("POST", "issues-from-document", body, (400, "malformed_request"))
+            for ref in ("a\0b", "x" * 1_500_000)
+            for body in [{"content": plan(task("a")), "base": {"ref": ref}}]
+        ),
+        (
+            "POST",
+            "/v1/workspaces",
+            {"path": str(tutti.repo), "searchPath": "x" * 140_000},
+            (400, "malformed_request"),
+        ),
         ("GET", "/v1/workspaces?limit=0", None, (400, "malformed_request")),
         ("GET", "/v1/workspaces?cursor=%ff", None, (400, "malformed_request")),
         ("GET", "/v1/workspaces/nope/agent-sessions", None, (404, "workspace_not_found")),

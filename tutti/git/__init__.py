@@ -4,7 +4,7 @@ Every call blocks, and may be repeated after a crash at any point. None changes 
 checkout, index, HEAD or branches.
 """
 
-from tutti.git.command import GitError, git_problem
+from tutti.git.command import GitError, UnfitArgument, git_problem
 from tutti.git.diffs import Diffstat, FileChange, Patch
 from tutti.git.merging import Merge
 from tutti.git.refs import slug
@@ -20,6 +20,7 @@ __all__ = [
     "Patch",
     "RemoteMoved",
     "Repository",
+    "UnfitArgument",
     "Worktree",
     "git_problem",
     "slug",

@@ -1,5 +1,6 @@
 """Running Git unattended: no hook, prompt or stray variable has a say."""
 
+import errno
 import os
 import re
 import signal
@@ -48,6 +49,10 @@ _SETTINGS = {
 
 class GitError(Exception):
     """Git could not do something. The message is for people."""
+
+
+class UnfitArgument(GitError):
+    """Someone's text is at fault, and not Git."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,9 @@ class Git:
                 start_new_session=True,  # no terminal to prompt on
             )
         except (OSError, ValueError) as error:
+            if isinstance(error, ValueError) or error.errno == errno.E2BIG:
+                advice = "A ref or path is too long for Git, or holds a NUL character. Correct it."
+                raise UnfitArgument(advice) from None
             if not self.folder.is_dir():
                 message = f"The folder {self.folder} is gone. Restore it, or use another."
             elif isinstance(error, FileNotFoundError):

@@ -9,7 +9,7 @@ from actors import MailboxFull, Stopped
 from tutti.core.errors import Reason, Refusal
 from tutti.core.model import Json, Model
 from tutti.core.secrets import redact_environment
-from tutti.git import GitError
+from tutti.git import GitError, UnfitArgument
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +92,8 @@ def _as_refusal(error: BaseException) -> Refusal | None:
             return Refusal(
                 "service_unavailable", "The daemon is stopping. Try again once it is up."
             )
+        case UnfitArgument():
+            return Refusal("malformed_request", str(error))
         case GitError():
             return Refusal("workspace_operation_failed", str(error))
         case sqlite3.OperationalError() | OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):

@@ -1,6 +1,7 @@
 """Serves the declared routes."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -56,6 +57,11 @@ class Guarded(web.RequestHandler):
         self.finish(reply.model_dump_json())
 
 
+def _too_large(limit: int) -> Refusal:
+    size = "2 MiB" if limit == BODY_LIMIT else f"{limit} bytes here"
+    return Refusal("request_too_large", f"A request body may be at most {size}.")
+
+
 @web.stream_request_body
 class RouteHandler(Guarded):
     def initialize(self, app: Services, pool: Executor, routes: list[Route]) -> None:
@@ -79,6 +85,9 @@ class RouteHandler(Guarded):
         if route.marker:
             auth.require_marked(self.request, route.marker)
         self._route = route
+        # Tornado would hang up on a body of this size without saying why.
+        if re.fullmatch("[1-9][0-9]{8,}", self.request.headers.get("Content-Length", "")):
+            raise _too_large(route.body_limit)
 
     def data_received(self, chunk: bytes) -> None:
         # The rest is read and dropped, or the client would see a reset and not the refusal.
@@ -91,9 +100,8 @@ class RouteHandler(Guarded):
         super().write_error(status_code, **kwargs)
 
     async def get(self, **path: str) -> None:
-        if len(self._body) > (limit := self._route.body_limit):
-            size = "2 MiB" if limit == BODY_LIMIT else f"{limit} bytes here"
-            raise Refusal("request_too_large", f"A request body may be at most {size}.")
+        if len(self._body) > self._route.body_limit:
+            raise _too_large(self._route.body_limit)
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
         if self._route.only_asks:
             reply = _encode(await self._call(path, query))
@@ -109,6 +117,8 @@ class RouteHandler(Guarded):
                 await self.flush()
         elif reply is not None:
             self.write(reply)
+        else:
+            self.clear_header("Content-Type")
 
     post = put = patch = delete = get
 

@@ -24,6 +24,10 @@ def document(routes: list[Route]) -> Json:
         ref_template="#/components/schemas/{model}",
     )
 
+    # Pydantic would tell them apart by their modules, and so rename a type that clients use.
+    if clashes := [name for name in components["$defs"] if "__" in name]:
+        raise TypeError(f"These models share a class name. Rename the new one: {clashes}")
+
     def content(shape: Any, mode: JsonSchemaMode) -> Json:
         types: Json = {}
         for each in _alternatives(shape):
@@ -48,6 +52,8 @@ def document(routes: list[Route]) -> Json:
                 "default": {"description": "Refused", **content(ErrorReply, "serialization")},
             },
         }
+        if type(None) in get_args(route.types["return"]):
+            operation["responses"]["202"] = {"description": "Taken, with nothing to answer"}
         if "body" in route.types:
             operation["requestBody"] = {
                 "required": True,

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 from pydantic import Field, TypeAdapter
 from pydantic.alias_generators import to_snake
@@ -21,9 +21,13 @@ from tutti.core.model import Model
 WORKSPACE = "/v1/workspaces/{workspaceID}"
 BODY_LIMIT = 2 * 1024**2
 
+Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
 Access = Literal["anyone", "link", "agent", "operator"]
 """`link` takes the code of a sign-in link as its bearer token."""
+
+Variable = Annotated[str, Field(max_length=32_000, pattern=r"^[^\x00]*$")]
+"""What fits in a process's environment."""
 
 
 class Paged(Model):
@@ -38,6 +42,12 @@ class PageReply(Model):
 
 def more(next_cursor: str | None) -> dict[str, Any]:
     return {"has_more": next_cursor is not None, "next_cursor": next_cursor}
+
+
+def sliced(items: list[Item], query: Paged) -> tuple[list[Item], dict[str, Any]]:
+    """A page of a list that is not a table, and what `more` says of it."""
+    end = (start := int(query.cursor or 0)) + query.limit
+    return items[start:end], more(str(end) if end < len(items) else None)
 
 
 @dataclass(frozen=True)

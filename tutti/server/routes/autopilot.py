@@ -1,7 +1,6 @@
 """Autopilot's projects, attempts and events. An attempt's id may be cut to any unique start."""
 
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import Field
 
@@ -9,7 +8,7 @@ from tutti.autopilot import messages, store, views
 from tutti.autopilot.model import Attempt, AttemptStatus, AutopilotEvent, AutopilotProject
 from tutti.core.model import Model
 from tutti.forges import Ticket
-from tutti.server.routing import Paged, PageReply, Routes, more
+from tutti.server.routing import Paged, PageReply, Routes, Variable, more
 from tutti.server.services import Services
 
 route = Routes("/v1/autopilot")
@@ -19,8 +18,8 @@ class Registration(Model):
     config_path: str = Field(pattern=r"^/[^\x00]*$")
     projects: list[str] = []
     """By default, all in the file."""
-    search_path: str = Field(default="", pattern=r"^[^\x00]*$")
-    tokens: dict[str, Annotated[str, Field(pattern=r"^[^\x00]*$")]] = {}
+    search_path: Variable = ""
+    tokens: dict[str, Variable] = {}
     """Values for the variables that the file names as `tokenEnv`. They are never stored."""
 
 

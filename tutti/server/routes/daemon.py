@@ -16,7 +16,7 @@ from tutti.executions import store as issues
 from tutti.executions.promises import PrepareRun, Verify
 from tutti.maintenance import gc
 from tutti.maintenance.inbox import InboxItem, RunningTurn, inbox, running_turns
-from tutti.server.routing import Paged, PageReply, Routes, more
+from tutti.server.routing import Paged, PageReply, Routes, Variable, more, sliced
 from tutti.server.services import Services
 from tutti.sessions import store as sessions
 from tutti.sessions import workspaces
@@ -46,7 +46,7 @@ def get_health() -> Health:
 class NewWorkspace(Model):
     path: str
     name: str = ""
-    search_path: str = Field(default="", pattern=r"^[^\x00]*$")
+    search_path: Variable = ""
     """The `PATH` on which this workspace's agents and commands are found from now on."""
 
 
@@ -110,15 +110,20 @@ def look_up(app: Services, query: LookupQuery) -> Matches:
     return Matches(matches=[each for each in matches if each.id == prefix] or matches)
 
 
-class Inbox(Model):
+class InboxQuery(Paged):
+    limit: int = Field(default=LISTED, ge=1, le=500)
+
+
+class Inbox(PageReply):
     items: list[InboxItem]
 
 
 @route("GET", "/inbox")
-def get_inbox(app: Services) -> Inbox:
+def get_inbox(app: Services, query: InboxQuery) -> Inbox:
     """Everything that waits for the user, in all workspaces, oldest first."""
     with app.db.read() as reader:
-        return Inbox(items=inbox(reader, app.config.current)[:LISTED])
+        items, rest = sliced(inbox(reader, app.config.current), query)
+    return Inbox(items=items, **rest)
 
 
 class Backlog(Model):

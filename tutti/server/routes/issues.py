@@ -14,7 +14,7 @@ from tutti.executions.issues import NewIssue
 from tutti.executions.model import Issue
 from tutti.executions.rules.generic import require_unmanaged
 from tutti.plans.written import issue_from_document
-from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
+from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more, sliced
 from tutti.server.services import Services
 from tutti.sessions.model import BaseChoice
 from tutti.sessions.workspaces import Workspace
@@ -124,9 +124,8 @@ class TaskPage(PageReply):
 
 @route("GET", "/{issueID}/tasks")
 def list_tasks(app: Services, workspace: Workspace, issue_id: str, query: Paged) -> TaskPage:
-    tasks = views.task_views(app.execution(workspace, issue_id))
-    end = (start := int(query.cursor or 0)) + query.limit
-    return TaskPage(tasks=tasks[start:end], **more(str(end) if end < len(tasks) else None))
+    tasks, rest = sliced(views.task_views(app.execution(workspace, issue_id)), query)
+    return TaskPage(tasks=tasks, **rest)
 
 
 class TaskDetail(Model):
