@@ -115,6 +115,19 @@ def test_bad_requests_get_the_one_error_shape(tutti):
             {"path": str(tutti.repo), "searchPath": "x" * 140_000},
             (400, "malformed_request"),
         ),
+        *(
+            ("POST", "issues", {"title": "T"} | fields, (400, "malformed_request"))
+            for fields in [
+                *({name: "a\0b"} for name in ("issueId", "topicId", "sourceSessionId")),
+                {"tasks": [{"taskId": "a\0b", "title": "T"}]},
+            ]
+        ),
+        (
+            "POST",
+            "issues-from-document",
+            {"content": plan(task("a")), "issueId": "\0"},
+            (400, "malformed_request"),
+        ),
         ("GET", "/v1/workspaces?limit=0", None, (400, "malformed_request")),
         ("GET", "/v1/workspaces?cursor=%ff", None, (400, "malformed_request")),
         ("GET", "/v1/workspaces/nope/agent-sessions", None, (404, "workspace_not_found")),

@@ -1,11 +1,13 @@
 """The base of all data that is stored or sent."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 Json = dict[str, Any]
+WithoutNul = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+"""For an id or an argument. SQLite's JSON functions and processes both stop reading at a NUL."""
 
 
 class Model(BaseModel):

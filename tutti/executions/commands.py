@@ -8,7 +8,7 @@ from pydantic import Field
 from actors import Message
 from tutti.agents.menu import Menu
 from tutti.core.change import Identity, R, Receipt, Request
-from tutti.core.model import Closed, Model
+from tutti.core.model import Closed, Model, WithoutNul
 from tutti.executions.model import (
     ArchiveOperation,
     ArchiveStatus,
@@ -74,7 +74,7 @@ class TaskFields(Closed):
 
     model_config = {"str_strip_whitespace": True}
 
-    task_id: str | None = Field(default=None, min_length=1)
+    task_id: WithoutNul | None = Field(default=None, min_length=1)
     title: str | None = Field(default=None, min_length=1)
     content: str | None = None
     priority: Priority | None = None

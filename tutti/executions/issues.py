@@ -12,7 +12,7 @@ from tutti.agents.catalog import Catalog
 from tutti.agents.menu import Assignment, Menu
 from tutti.core.errors import Refusal
 from tutti.core.ids import derived_id
-from tutti.core.model import Model
+from tutti.core.model import Model, WithoutNul
 from tutti.core.profile import Budget, ExecutionProfile
 from tutti.executions.actor import Executions
 from tutti.executions.commands import Create, Mutation, TaskFields
@@ -30,12 +30,12 @@ RESERVED_PREFIX = "tutti-mode-plan-"
 class NewIssue(Model):
     model_config = {"str_strip_whitespace": True}
 
-    issue_id: str = Field(default="", max_length=256)
-    topic_id: str = Field(default="default", min_length=1)
+    issue_id: WithoutNul = Field(default="", max_length=256)
+    topic_id: WithoutNul = Field(default="default", min_length=1)
     title: str = Field(min_length=1)
     content: str = ""
     planning_source: Literal["manual", "traditional_plan"] = "manual"
-    source_session_id: str | None = None
+    source_session_id: WithoutNul | None = None
     execution_profile: ExecutionProfile = ExecutionProfile()
     budget: Budget = Budget()
     base: BaseChoice = BaseChoice()

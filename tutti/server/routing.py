@@ -16,7 +16,7 @@ from pydantic import Field, TypeAdapter
 from pydantic.alias_generators import to_snake
 
 from tutti.core.errors import Reason
-from tutti.core.model import Model
+from tutti.core.model import Model, WithoutNul
 
 WORKSPACE = "/v1/workspaces/{workspaceID}"
 BODY_LIMIT = 2 * 1024**2
@@ -26,7 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Access = Literal["anyone", "link", "agent", "operator"]
 """`link` takes the code of a sign-in link as its bearer token."""
 
-Variable = Annotated[str, Field(max_length=32_000, pattern=r"^[^\x00]*$")]
+Variable = Annotated[WithoutNul, Field(max_length=32_000)]
 """What fits in a process's environment."""
 
 

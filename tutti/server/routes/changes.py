@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tutti.core.errors import Refusal
-from tutti.core.model import Model
+from tutti.core.model import Model, WithoutNul
 from tutti.git import Diffstat, Patch, Repository
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.sessions.workspaces import Workspace
@@ -16,7 +16,7 @@ route = Routes(f"{WORKSPACE}/changes")
 LISTED_FILES = 1000
 
 Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
-FilePath = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
+FilePath = Annotated[WithoutNul, Field(max_length=4096)]
 
 
 class Between(Model):

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from tutti.core.errors import Refusal
-from tutti.core.model import Model
+from tutti.core.model import Model, WithoutNul
 from tutti.executions import commands, result, store, views
 from tutti.executions.model import ArchiveOperation, Destination, Publication
 from tutti.executions.publishing import find_hosting
@@ -63,8 +63,8 @@ def try_result(app: Services, workspace: Workspace, issue_id: str, body: TrialRe
 
 
 class PublishRequest(Model):
-    remote: str = Field(default="origin", min_length=1, pattern=r"^[^\x00]*$")
-    base: str = Field(default="", pattern=r"^[^\x00]*$")
+    remote: WithoutNul = Field(default="origin", min_length=1)
+    base: WithoutNul = ""
     include_unpushed: bool = False
 
 

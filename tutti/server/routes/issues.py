@@ -5,7 +5,7 @@ import uuid
 from pydantic import Field
 
 from tutti.core.errors import Refusal
-from tutti.core.model import Model
+from tutti.core.model import Model, WithoutNul
 from tutti.evidence.model import Ref
 from tutti.evidence.records import Records
 from tutti.evidence.status import StatusVerdict
@@ -32,7 +32,7 @@ def create_issue(app: Services, workspace: Workspace, body: NewIssue) -> views.I
 
 class WrittenPlan(Model):
     content: str
-    issue_id: str = Field(default="", max_length=256)
+    issue_id: WithoutNul = Field(default="", max_length=256)
     agent_target_id: str = ""
     """For the tasks that name none. Empty for the default agent."""
     base: BaseChoice = BaseChoice()
@@ -95,7 +95,7 @@ class IssueChanges(Model):
 
     title: str | None = Field(default=None, min_length=1)
     content: str | None = None
-    topic_id: str | None = Field(default=None, min_length=1)
+    topic_id: WithoutNul | None = Field(default=None, min_length=1)
 
 
 @route("PATCH", "/{issueID}")
