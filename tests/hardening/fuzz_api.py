@@ -67,6 +67,7 @@ class Fuzzer:
         *writes, self._shut_down = sorted(
             (e for e in self.operations if e not in reads), key=_ending
         )
+        until(self._is_at_rest)
         for operation in reads:
             self._try(operation)
         for stage in (
@@ -78,6 +79,7 @@ class Fuzzer:
             # What was stored must also be readable.
             for operation in reads:
                 self._send_fitting(operation)
+        assert "Traceback" not in self._tutti.state.log.read_text() or self.faults
         self._send(self._shut_down, {"body": {"cancel": True}})
 
     def _try(self, operation):
