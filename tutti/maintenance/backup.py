@@ -1,6 +1,7 @@
 """A state folder as one ZIP file, and back."""
 
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -38,6 +39,10 @@ def back_up(state: StateDir, target: Path) -> None:
         raise Refusal("malformed_request", f"{target} exists. Choose another name.")
     if not target.parent.is_dir():
         raise Refusal("malformed_request", f"{target.parent} is not a folder. Create it first.")
+    if not os.access(target.parent, os.W_OK):
+        raise Refusal(
+            "malformed_request", f"You may not write in {target.parent}. Choose another folder."
+        )
     with _scratch_beside(target) as scratch:
         copy, draft = scratch / state.database.name, scratch / "backup.zip"
         _copy_database(state.database, copy)
