@@ -123,7 +123,7 @@ class Tutti:
     def _marker(self):
         return self.state.root.with_suffix(".forked")
 
-    def start(self, forked=True):
+    def start(self, forked=True, workspace_id=None):
         self.state.listener.unlink(missing_ok=True)
         if forked:
             self.daemon = ForkedDaemon(self.daemon_module, self.env, self.folder, self._marker)
@@ -133,10 +133,11 @@ class Tutti:
                 [*CLI, "serve"], env=self.env, cwd=self.folder, stdout=quiet
             )
         until(lambda: read_listener(self.state) or self.daemon.poll() is not None)
-        self.workspace_id = self.ok("POST", "/v1/workspaces", {"path": str(self.repo)})[
-            "workspace"
-        ]["id"]
+        self.workspace_id = workspace_id or self._register()
         return self
+
+    def _register(self):
+        return self.ok("POST", "/v1/workspaces", {"path": str(self.repo)})["workspace"]["id"]
 
     def kill(self, how=signal.SIGKILL):
         self.daemon.send_signal(how)
