@@ -9,7 +9,7 @@ from tutti.core.paths import StateDir
 from tutti.sessions import activation, deletion, inputs, long_messages, messages, store, turns
 from tutti.sessions.model import Conversation
 from tutti.storage.aggregate import Aggregates
-from tutti.storage.database import Transaction
+from tutti.storage.database import Database, Transaction
 
 
 class Sessions(Aggregates[Conversation]):
@@ -31,6 +31,10 @@ class Sessions(Aggregates[Conversation]):
         messages.PurgeFailed: deletion.purge_failed,
     }
 
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._jobs = StateDir(db.path.parent).jobs
+
     def load(self, tx: Transaction, id: str, message: Message[Any]) -> Conversation | None:
         session = store.SESSIONS.get(tx, id)
         if not session and isinstance(message, messages.Open):
@@ -42,7 +46,7 @@ class Sessions(Aggregates[Conversation]):
 
     def save(self, tx: Transaction, state: Conversation) -> None:
         for message in state.new_messages:
-            long_messages.shorten(message, StateDir(self._db.path.parent).jobs)
+            long_messages.shorten(message, self._jobs)
         store.save(tx, state)
 
     def missing(self, id: str) -> Refusal:

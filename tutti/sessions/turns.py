@@ -234,18 +234,25 @@ def _job(turn: TurnRecord) -> RunJob:
 
 
 def _record(conversation: Conversation, turn: TurnRecord, entry: Said, change: Change) -> None:
-    message = ChatMessage(
-        id=f"{turn.job_id}:{entry.number}",
-        agent_session_id=turn.agent_session_id,
-        turn_id=turn.turn_id,
-        role="assistant",
-        created_at_unix_ms=change.now,
-        **entry.model_dump(exclude={"type", "number"}),
-    )
-    conversation.new_messages.append(message)
+    id, new = f"{turn.job_id}:{entry.number}", conversation.new_messages
+    if new and new[-1].id == id:
+        # Each write of a message has its words indexed anew.
+        new[-1].text += entry.text
+        new[-1].artifact = new[-1].artifact or entry.artifact
+    else:
+        new.append(
+            ChatMessage(
+                id=id,
+                agent_session_id=turn.agent_session_id,
+                turn_id=turn.turn_id,
+                role="assistant",
+                created_at_unix_ms=change.now,
+                **entry.model_dump(exclude={"type", "number"}),
+            )
+        )
     if entry.kind == "text" and not turn.reminded:
-        so_far = turn.summary if turn.summary_message == message.id else ""
-        turn.summary, turn.summary_message = (so_far + entry.text)[:SUMMARY_LENGTH], message.id
+        so_far = turn.summary if turn.summary_message == id else ""
+        turn.summary, turn.summary_message = (so_far + entry.text)[:SUMMARY_LENGTH], id
 
 
 def _spend(conversation: Conversation, turn: TurnRecord, usage: Usage) -> None:
