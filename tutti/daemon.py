@@ -1,6 +1,7 @@
 """The one place where everything is wired together."""
 
 import asyncio
+import ctypes
 import logging
 import os
 import secrets
@@ -59,6 +60,7 @@ from tutti.worktrees.bench import Benches
 
 log = logging.getLogger(__name__)
 
+M_ARENA_MAX = -8
 LOG_BYTES, LOG_FILES = 5 * 1024**2, 3
 
 
@@ -69,6 +71,7 @@ def serve(
     clock: Clock | None = None,
 ) -> None:
     """Run until a signal or the shutdown route. Jobs go on afterwards."""
+    _share_one_heap()
     with state_lock(state):
         previous = read_listener(state, last_known=True)
         state.listener.unlink(missing_ok=True)
@@ -230,6 +233,12 @@ def _bind(port: int, previous: Listener | None) -> list[socket.socket]:
         except OSError as error:
             cause = error.strerror
     raise Refusal("service_unavailable", f"Cannot listen on port {port}: {cause}. Try --port 0.")
+
+
+def _share_one_heap() -> None:
+    """glibc would give threads up to eight heaps a core, and each keeps the most it ever held."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def _keep_a_log(state: StateDir, token: str) -> None:
