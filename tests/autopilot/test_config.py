@@ -128,6 +128,36 @@ def test_the_starter_loads_and_never_overwrites(tmp_path, name, address, identit
         write_starter(path, checkout.path, StateDir(tmp_path / "state"))
 
 
+@pytest.mark.parametrize(
+    ("address", "origin"),
+    [
+        ("https://codeberg.org/acme/widgets.git", "https://codeberg.org"),
+        (
+            "https://me:secret@gitlab.example.com:8443/acme/widgets",
+            "https://gitlab.example.com:8443",
+        ),
+        ("git@github.com-work:acme/widgets.git", "the forge's web address"),
+    ],
+)
+def test_the_starter_aims_no_token_at_a_host_that_nobody_named(tmp_path, address, origin):
+    checkout, state = Checkout.init(tmp_path / "widgets"), StateDir(tmp_path)
+    checkout.git("remote", "add", "origin", address)
+    path = tmp_path / "a.yaml"
+    assert not write_starter(path, checkout.path, state)
+    assert f"origin: {origin}\n" in path.read_text()
+    with pytest.raises(Refusal, match="provider"):
+        load_file(path)
+
+    state.config.write_text(
+        "forges: [{provider: gitlab, origin: 'https://work.example.com:8443', "
+        "repository: acme/widgets, tokenEnv: WORK}]"
+    )
+    path.unlink()
+    assert write_starter(path, checkout.path, state)
+    hosting = load_file(path).projects[0].hosting
+    assert (hosting.origin, hosting.token_env) == ("https://work.example.com:8443", "WORK")
+
+
 def test_the_manuals_example_loads_and_the_manual_names_every_key(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/autopilot.md").read_text()
     (path := tmp_path / "a.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])

@@ -7,11 +7,16 @@
         forge.fail("create_request", LOST)            # takes effect, but gets no reply
         ...
         assert [each.draft for each in forge.requests] == [True]
+        forge.set_ci(request, "failed", log="1 failed")   # of the head as it is now; or "passed"
+        thread = forge.add_thread(request, "Rename this", "app.py", 2)
+        assert [each.author for each in thread.replies] == [BOT]
+        forge.merge(request, squash=True)
 
 Leaving the block asserts that every request was one that the real API allows, and that nothing
 posted would have run a quick action or notified anyone.
 """
 
+import hashlib
 import json
 import re
 import ssl
@@ -31,9 +36,15 @@ OPERATIONS = (
     *("list_comments", "create_comment", "update_comment"),
     *("list_requests", "create_request", "get_request", "list_files"),
     *("list_reviews", "create_review", "create_finding"),
+    *("try_request", "update_request", "list_blockers", "list_threads", "answer", "resolved"),
+    *("list_jobs", "list_statuses", "list_runs", "list_run_jobs", "job_log", "get_commit"),
 )
-"""What a fault can be aimed at. On GitHub, `create_finding` is a review with inline comments."""
+"""What a fault can be aimed at. On GitHub, `create_finding` is a review with inline comments.
 
+`try_request` is a request from a branch into itself, by which Tutti learns the token's rights.
+"""
+
+_ENDS = ("head", "base", "source_branch", "target_branch")
 RATE_LIMIT, EMPTY_PAGE, LOST = "rate limit", "empty page", "lost reply"
 BOT, MEMBER, OUTSIDER = "tutti-bot", "member", "outsider"
 USERS = (BOT, MEMBER, OUTSIDER)
@@ -47,6 +58,19 @@ class Comment:
     path: str | None = None
     line: int | None = None
     commit: str | None = None
+    replies: list = field(default_factory=list)
+    resolved: bool = False
+    review: int | None = None
+    state: str = "COMMENTED"
+    """Of a review on GitHub."""
+
+
+@dataclass
+class Job:
+    id: int
+    name: str
+    status: str
+    log: str
 
 
 @dataclass
@@ -58,6 +82,8 @@ class FakeTicket:
     author: str
     open: bool = True
     comments: list = field(default_factory=list)
+    blocked_by: list = field(default_factory=list)
+    """Tickets."""
 
 
 @dataclass
@@ -76,6 +102,10 @@ class FakeRequest:
     findings: list = field(default_factory=list)
     """Inline comments."""
     last_head: str = ""
+    threads: list = field(default_factory=list)
+    """What people began, on a line or on the whole request."""
+    comments: list = field(default_factory=list)
+    """On GitHub, what Tutti wrote under the request. It answers there what has no line."""
 
 
 @dataclass
@@ -119,6 +149,8 @@ class FakeForge:
         self.git("init", "--quiet", "--bare")
         self.tickets, self.requests, self.members = {}, [], {BOT, MEMBER}
         self.calls, self.faults, self.problems = [], [], []
+        self.ci, self.unchanged, self.downloads = {}, 0, []
+        """Jobs by commit; how many calls got a 304; and the headers that log storage was sent."""
         self.page_size, self.rate_limit_seconds, self.archived = 100, 1, False
         self._root, self._numbers, self._ids = root, count(1), count(1000)
         self._lock = threading.RLock()
@@ -189,6 +221,35 @@ class FakeForge:
     def comment(self, body, **fields):
         return Comment(next(self._ids), body, **fields)
 
+    def set_ci(self, request, status, name="tests", log=""):
+        """Have a job on the request's head be `passed`, `failed`, `running` or `canceled`."""
+        with self._lock:
+            job = Job(next(self._ids), name, status, log)
+            self.ci.setdefault(self.head(request), {})[name] = job
+        return job
+
+    def add_thread(self, request, body, path=None, line=None, author=MEMBER):
+        """A person's comment. It can be `resolved`, and get `replies` from `comment`."""
+        thread = self.comment(body, author=author, path=path, line=line, commit=self.head(request))
+        request.threads.append(thread)
+        return thread
+
+    def answers(self, request, thread):
+        """The texts with which Tutti has answered a thread."""
+        general = [each for each in request.comments if f"-{thread.id}\n" in each.body]
+        return [each.body for each in thread.replies + general if "<!-- tutti:" in each.body]
+
+    def merge(self, request, squash=False):
+        """As the forge's button does. Gives the new commit of the target."""
+        with self._lock:
+            base, head = self.tip(request.base), self.head(request)
+            tree = self.git("merge-tree", "--write-tree", base, head)
+            parents = ("-p", base) if squash else ("-p", base, "-p", head)
+            commit = self.git("commit-tree", *parents, "-m", request.title, tree)
+            self.git("update-ref", f"refs/heads/{request.base}", commit)
+            request.state = "merged"
+        return commit
+
     def fail(self, operation, kind, times=1, skip=0):
         """Spoil the next `times` calls of an operation (of any, for None), after `skip` good ones.
 
@@ -204,6 +265,20 @@ class FakeForge:
     def head(self, request):
         request.last_head = self.tip(request.branch) or request.last_head
         return request.last_head
+
+    def conflicts(self, request):
+        merging = ("merge-tree", "--write-tree", request.base, self.head(request))
+        return "CONFLICT" in self.git(*merging, check=False)
+
+    def found_job(self, id):
+        return next(j for jobs in self.ci.values() for j in jobs.values() if j.id == int(id))
+
+    def reply_to(self, request, id, body):
+        for thread in request.threads + request.findings + request.reviews:
+            if thread.id == id:
+                thread.replies.append(self.comment(self.posted(body)))
+                return thread, thread.replies[-1]
+        raise Refused(404, "Not Found")
 
     def changes(self, request):
         """For each changed file: its old path, its new path and its hunks."""
@@ -221,6 +296,8 @@ class FakeForge:
         return bool(blame) and not blame.startswith("^")
 
     def open_request(self, branch, base, title, body, draft):
+        if branch == base:
+            raise Refused(self.invalid_status, "A branch cannot be merged into itself")
         if any((r.branch, r.state, r.from_fork) == (branch, "open", False) for r in self.requests):
             raise Refused(self.duplicate_status, f"A request already exists for {branch}")
         if not (self.tip(branch) and self.tip(base)):
@@ -284,14 +361,21 @@ class FakeForge:
             fault()
         return None if fault == LOST else (status, call.headers, reply)
 
+    def heard(self, headers):
+        """Sees the headers of each call to the API."""
+
     def _routed(self, method, target, body):
         path = target.path.removeprefix(self._root + self.api)
         for (verb, route), operation in self.routes().items():
-            pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self._root + self.api + route)
+            api = "/api" if route == "/graphql" else self.api
+            pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", self._root + api + route)
             if verb == method and (found := re.fullmatch(pattern, target.path)):
                 arguments = {name: unquote(text) for name, text in found.groupdict().items()}
                 if operation == "create_review" and body.get("comments"):
                     operation = "create_finding"
+                ends = {body.get(end) for end in _ENDS} - {None} if body else ()
+                if operation == "create_request" and len(ends) == 1:
+                    operation = "try_request"
                 query = dict(parse_qsl(target.query))
                 return Exchange(operation, f"{verb} {route}", path, arguments, query, body)
         return None
@@ -312,12 +396,24 @@ class FakeForge:
 
 class _Handler(BaseHTTPRequestHandler):
     def answer(self):
-        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        raw, forge = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.server.forge
         authorization, body = self.headers.get("Authorization", ""), json.loads(raw or "null")
-        if not (reply := self.server.forge.answer(self.command, self.path, authorization, body)):
+        if stored := re.search(r"/storage/(\d+)$", self.path):
+            forge.downloads.append(dict(self.headers))
+            reply = 200, {}, forge.found_job(stored[1]).log.encode()
+        else:
+            forge.heard(self.headers)
+            reply = forge.answer(self.command, self.path, authorization, body)
+        if not reply:
             return
-        status, headers, body = reply
-        content = b"" if body is None else json.dumps(body).encode()
+        status, headers, content = reply
+        if not isinstance(content, bytes):
+            content = b"" if content is None else json.dumps(content).encode()
+        if (self.command, status) == ("GET", 200):
+            etag = f'W/"{hashlib.sha1(content + headers.get("Link", "").encode()).hexdigest()}"'
+            headers = headers | {"ETag": etag}
+            if self.headers.get("If-None-Match") == etag:
+                status, content, forge.unchanged = 304, b"", forge.unchanged + 1
         self.send_response(status)
         standard = {"Content-Type": "application/json", "Content-Length": len(content)}
         for name, value in (standard | headers).items():

@@ -28,7 +28,15 @@ ROUTES = {
     ("GET", f"{_REQUEST}/discussions"): ("list_reviews", _PAGED),
     ("POST", f"{_REQUEST}/discussions"): ("create_finding", "body position"),
     ("POST", f"{_REQUEST}/notes"): ("create_review", "body"),
+    ("PUT", _REQUEST): ("update_request", "description"),
+    ("POST", f"{_REQUEST}/discussions/{{discussion}}/notes"): ("answer", "body"),
+    ("GET", f"{_ISSUE}/links"): ("list_blockers", ""),
+    ("GET", f"{_PROJECT}/pipelines/{{pipeline}}/jobs"): ("list_jobs", f"scope {_PAGED}"),
+    ("GET", f"{_PROJECT}/jobs/{{job}}/trace"): ("job_log", ""),
+    ("GET", f"{_PROJECT}/repository/commits/{{sha}}"): ("get_commit", ""),
 }
+_PIPELINES = {"running": "running", "failed": "failed", "canceled": "canceled", "passed": "success"}
+"""A pipeline has the first of these that any of its jobs has."""
 
 
 class FakeGitLab(FakeForge):
@@ -37,6 +45,8 @@ class FakeGitLab(FakeForge):
     version = "18.4.1-ee"
     preparing = False
     """Whether diffs are still being worked out, as just after a request is opened."""
+    merged_results = False
+    """Whether pipelines run on a merge of the head, whose id is here the head's, reversed."""
 
     def routes(self):
         return {route: operation for route, (operation, _) in ROUTES.items()}
@@ -51,7 +61,8 @@ class FakeGitLab(FakeForge):
         try:
             if call.arguments.pop("project", self.repository).lower() != self.repository:
                 raise Refused(404, "404 Project Not Found")
-            reply = getattr(self, f"_{call.operation}")(call, *call.arguments.values())
+            name = call.operation.replace("try_request", "create_request")
+            reply = getattr(self, f"_{name}")(call, *call.arguments.values())
         except Refused as refusal:
             return refusal.status, {"message": refusal.message}
         return 201 if call.route.startswith("POST") else 200, reply
@@ -109,7 +120,51 @@ class FakeGitLab(FakeForge):
     def _get_request(self, call, iid):
         request = self.found_request(iid)
         refs = None if self.preparing else self._diff_refs(request)
-        return self._merge_request(request) | {"diff_refs": refs}
+        return self._merge_request(request) | {
+            "diff_refs": refs,
+            "has_conflicts": self.conflicts(request),
+            "detailed_merge_status": "preparing" if self.preparing else "draft_status",
+            "head_pipeline": self._pipeline(request),
+        }
+
+    def _update_request(self, call, iid):
+        self.found_request(iid).body = call.body["description"]
+        return self._get_request(call, iid)
+
+    def _answer(self, call, iid, id):
+        return _note(self.reply_to(self.found_request(iid), int(id, 16), call.body["body"])[1])
+
+    def _list_blockers(self, call, iid):
+        blockers = self.found_ticket(iid).blocked_by
+        return [self._issue(each) | {"link_type": "is_blocked_by"} for each in blockers]
+
+    def _list_jobs(self, call, id):
+        url, jobs = f"{self.origin}/{self.repository}/-/jobs", list(self.ci.values())[int(id)]
+        found = [
+            {"id": job.id, "name": name, "allow_failure": False, "web_url": f"{url}/{job.id}"}
+            for name, job in jobs.items()
+            if job.status == call.query["scope"]
+        ]
+        return self.page(call, found)
+
+    def _job_log(self, call, id):
+        return self.found_job(id).log.encode()
+
+    def _get_commit(self, call, sha):
+        return {"id": sha, "parent_ids": ["0" * 40, sha[::-1]]}
+
+    def _pipeline(self, request):
+        """The branch's last one, even after a push."""
+        history = self.git("rev-list", self.head(request)).split() if self.ci else []
+        if not (commit := next((each for each in history if each in self.ci), None)):
+            return None
+        statuses, id = {job.status for job in self.ci[commit].values()}, list(self.ci).index(commit)
+        merge = {"sha": commit[::-1], "ref": f"refs/merge-requests/{request.number}/merge"}
+        return {
+            "id": id,
+            "status": next(name for own, name in _PIPELINES.items() if own in statuses),
+            "web_url": f"{self.origin}/{self.repository}/-/pipelines/{id}",
+        } | (merge if self.merged_results else {"sha": commit, "ref": request.branch})
 
     def _list_files(self, call, iid):
         changes = self.changes(self.found_request(iid))
@@ -118,7 +173,9 @@ class FakeGitLab(FakeForge):
 
     def _list_reviews(self, call, iid):
         request = self.found_request(iid)
-        notes = sorted(request.reviews + request.findings, key=lambda each: each.id)
+        notes = sorted(
+            request.reviews + request.findings + request.threads, key=lambda each: each.id
+        )
         return self.page(call, [*map(_discussion, notes)])
 
     def _create_finding(self, call, iid):
@@ -146,6 +203,7 @@ class FakeGitLab(FakeForge):
             "description": ticket.body,
             "state": "opened" if ticket.open else "closed",
             "labels": ticket.labels,
+            "updated_at": f"2026-01-01T00:00:{len(ticket.blocked_by):02}Z",
             "author": _person(ticket.author),
             "web_url": f"{self.origin}/{self.repository}/-/issues/{ticket.number}",
         }
@@ -156,6 +214,7 @@ class FakeGitLab(FakeForge):
             "iid": request.number,
             "title": "Draft: " * request.draft + request.title,
             "state": request.state.replace("open", "opened"),
+            "description": request.body,
             "draft": request.draft,
             "source_branch": request.branch,
             "target_branch": request.base,
@@ -179,9 +238,12 @@ def _person(name):
 
 
 def _note(comment):
-    kind = "DiffNote" if comment.path else None
-    return {"id": comment.id, "type": kind, "body": comment.body, "author": _person(comment.author)}
+    note = {"id": comment.id, "body": comment.body, "author": _person(comment.author)}
+    position = {"new_path": comment.path, "new_line": comment.line, "old_line": None}
+    on_line = {"type": "DiffNote", "position": position} if comment.path else {"type": None}
+    return note | {"system": False, "resolved": comment.resolved} | on_line
 
 
 def _discussion(note):
-    return {"id": f"{note.id:040x}", "individual_note": not note.path, "notes": [_note(note)]}
+    notes, alone = [*map(_note, (note, *note.replies))], not (note.path or note.replies)
+    return {"id": f"{note.id:040x}", "individual_note": alone, "notes": notes}

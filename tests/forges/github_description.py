@@ -17,7 +17,11 @@ OPERATIONS = {
     *("issues/list-for-repo", "issues/get"),
     *("issues/list-comments", "issues/create-comment", "issues/update-comment"),
     *("pulls/list", "pulls/create", "pulls/get", "pulls/list-files"),
-    *("pulls/list-reviews", "pulls/create-review"),
+    *("pulls/list-reviews", "pulls/create-review", "pulls/update"),
+    *("pulls/list-review-comments", "pulls/create-reply-for-review-comment"),
+    *("checks/list-for-ref", "repos/get-combined-status-for-ref"),
+    *("actions/list-workflow-runs-for-repo", "actions/list-jobs-for-workflow-run"),
+    *("actions/download-job-logs-for-workflow-run", "issues/list-dependencies-blocked-by"),
 }
 
 

@@ -44,6 +44,8 @@ class Hosting(Closed):
     """The name of the daemon's environment variable that holds the token."""
     ca_file: str = ""
     """The certificates to trust, in PEM, for a forge with a private authority."""
+    drafts: bool = True
+    """False opens ordinary requests, for a repository that cannot have drafts."""
 
     @property
     def identity(self) -> str:

@@ -17,6 +17,10 @@ def tag(kind: str, marker: str) -> str:
     return f"<!-- tutti:{kind}:{hashlib.sha256(marker.encode()).hexdigest()[:32]} -->"
 
 
+def is_tagged(text: str) -> bool:
+    return text.startswith("<!-- tutti:")
+
+
 def comment(tag: str, text: str) -> str:
     return f"{tag}\n\n{body(text)}"
 
@@ -33,9 +37,13 @@ def description(draft: Draft) -> str:
 
 def summary(review: Review, findings: Iterable[Finding]) -> str:
     """The review's own words, then the findings that stand beside no line."""
-    items = [f"- {_place(each)}" + each.body.strip().replace("\n", "\n  ") for each in findings]
+    items = [f"- {_place(each)}" + finding(each).replace("\n", "\n  ") for each in findings]
     heading = f"**Automated review of {review.head}**"
     return "\n\n".join(filter(None, [heading, review.summary.strip(), "\n".join(items)]))
+
+
+def finding(found: Finding) -> str:
+    return "**Blocking:** " * found.blocking + found.body.strip()
 
 
 def added_lines(patch: str) -> set[int]:

@@ -5,14 +5,29 @@ from contextlib import suppress
 from urllib.parse import quote, urlsplit
 
 from tutti.config.hosting import Hosting
-from tutti.forges import composing
+from tutti.forges import composing, threads
 from tutti.forges.api import Api, Forbidden, Missing
 from tutti.forges.errors import Rejected, StaleHead
-from tutti.forges.hosted import HostedForge, IsMember
-from tutti.forges.model import ChangeRequest, Draft, Finding, PublishedReview, Review, Ticket
+from tutti.forges.github_watching import Conversation, ci_of
+from tutti.forges.hosted import HostedForge, IsMember, NoDrafts
+from tutti.forges.model import (
+    ChangeRequest,
+    Ci,
+    CiJob,
+    Draft,
+    DraftState,
+    Finding,
+    PublishedReview,
+    Review,
+    Thread,
+    Ticket,
+)
 from tutti.lib.model import Json
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_REVIEW_UNDER_WAY = "one pending review"
+"""GitHub takes no review and no reply from a user who has begun a review and not sent it."""
 
 
 def api_address(origin: str) -> str:
@@ -23,7 +38,7 @@ def api_address(origin: str) -> str:
 
 class GitHub(HostedForge):
     def __init__(self, hosting: Hosting) -> None:
-        api = Api(hosting, api_address(hosting.origin), "application/vnd.github+json")
+        api = Api(hosting, api_address(hosting.origin), _HEADERS)
         super().__init__(api, f"/repos/{hosting.repository}")
 
     def preflight(self) -> None:
@@ -32,8 +47,16 @@ class GitHub(HostedForge):
 
     def create_draft(self, draft: Draft) -> ChangeRequest:
         text = {"title": composing.title(draft), "body": composing.description(draft)}
-        pull = {"head": draft.branch, "base": draft.base, "draft": True} | text
-        return _request(self._api.write("POST", f"{self._root}/pulls", pull))
+        pull = {"head": draft.branch, "base": draft.base, "draft": self._api.hosting.drafts}
+        try:
+            return _request(self._api.write("POST", f"{self._root}/pulls", pull | text))
+        except Rejected as refusal:
+            if "draft pull requests are not supported" not in str(refusal).lower():
+                raise
+            raise NoDrafts(
+                f"{self._api.hosting.repository} cannot have draft pull requests. Add "
+                "`drafts: false` to its forge's settings, to open ordinary ones."
+            ) from None
 
     def head(self, request: ChangeRequest) -> str:
         return _request(self._api.get(f"{self._root}/pulls/{request.number}")).head
@@ -42,7 +65,9 @@ class GitHub(HostedForge):
         self, request: ChangeRequest, review: Review, marker: str
     ) -> PublishedReview:
         pull, tag = f"{self._root}/pulls/{request.number}", composing.tag("review", marker)
-        if found := self._tagged(self._api.pages(f"{pull}/reviews"), tag):
+        comments = f"{self._root}/issues/{request.number}/comments"
+        earlier = [*self._api.pages(f"{pull}/reviews"), *self._api.pages(comments)]
+        if found := self._tagged(earlier, tag):
             return PublishedReview(url=found["html_url"])
         added = {
             file["filename"]: composing.added_lines(file.get("patch", ""))
@@ -54,7 +79,38 @@ class GitHub(HostedForge):
             # One comment that GitHub cannot place has it refuse the whole review.
             with suppress(Rejected):
                 return self._post_review(pull, review, tag, inline)
-        return self._post_review(pull, review, tag, [])
+        try:
+            return self._post_review(pull, review, tag, [])
+        except Rejected as refusal:
+            if _REVIEW_UNDER_WAY not in str(refusal):
+                raise
+        body = composing.comment(tag, composing.summary(review, review.findings))
+        return PublishedReview(url=self._api.write("POST", comments, {"body": body})["html_url"])
+
+    def draft_state(self, request: ChangeRequest) -> DraftState:
+        pull = self._api.get(f"{self._root}/pulls/{request.number}")
+        now, mergeable = _request(pull), pull["mergeable"]
+        return DraftState(
+            request=now,
+            conflicts=None if mergeable is None else not mergeable,
+            ci=ci_of(self._api, self._root, now.head) if now.state == "open" else Ci(),
+        )
+
+    def open_threads(self, request: ChangeRequest) -> list[Thread]:
+        return self._conversation(request).open_threads()
+
+    def answer(self, request: ChangeRequest, thread: Thread, text: str) -> None:
+        if self._conversation(request).is_answered(thread):
+            return
+        tag = threads.answer_tag(thread)
+        if thread.path:
+            replies = f"{self._root}/pulls/{request.number}/comments/{thread.id}/replies"
+            # The thread may be gone, or the user may have a review under way.
+            with suppress(Rejected):
+                self._api.write("POST", replies, {"body": composing.comment(tag, text)})
+                return
+        body = composing.comment(tag, f"In answer to {thread.url}\n\n{text}")
+        self._api.write("POST", f"{self._root}/issues/{request.number}/comments", {"body": body})
 
     def set_status_comment(self, ticket: int, text: str, marker: str) -> None:
         comments, tag = f"{self._root}/issues/{ticket}/comments", composing.tag("status", marker)
@@ -69,12 +125,49 @@ class GitHub(HostedForge):
     ) -> PublishedReview:
         rest = [each for each in review.findings if each not in inline]
         comments = [
-            {"path": f.path, "line": f.line, "side": "RIGHT", "body": composing.body(f.body)}
+            {"path": f.path, "line": f.line, "side": "RIGHT"}
+            | {"body": composing.body(composing.finding(f))}
             for f in inline
         ]
         body = composing.comment(tag, composing.summary(review, rest))
         posted = {"commit_id": review.head, "event": "COMMENT", "body": body, "comments": comments}
         return PublishedReview(url=self._api.write("POST", f"{pull}/reviews", posted)["html_url"])
+
+    def _conversation(self, request: ChangeRequest) -> Conversation:
+        is_member = self._membership()
+        return Conversation(
+            self._api,
+            self._root,
+            request.number,
+            lambda comment, in_our_review: self._note(comment, is_member, in_our_review),
+        )
+
+    def _note(self, comment: Json, is_member: IsMember, ours: bool = False) -> threads.Note:
+        return threads.Note(
+            id=str(comment["id"]),
+            author=_author(comment),
+            body=comment["body"] or "",
+            by_tutti=ours or self._is_tuttis(comment),
+            is_members=lambda: _is_members(comment, is_member),
+        )
+
+    def _ticket_comments(self, number: int) -> Iterator[Json]:
+        return self._api.pages(f"{self._root}/issues/{number}/comments")
+
+    def _open_blockers(self, issue: Json) -> list[str]:
+        if not (issue.get("issue_dependencies_summary") or {}).get("blocked_by"):
+            return []
+        listed = self._api.pages(f"{self._root}/issues/{issue['number']}/dependencies/blocked_by")
+        return [each["html_url"] for each in listed if each["state"] == "open"]
+
+    def _description(self, request: ChangeRequest) -> str:
+        return self._api.get(f"{self._root}/pulls/{request.number}")["body"] or ""
+
+    def _describe(self, request: ChangeRequest, text: str) -> None:
+        self._api.write("PATCH", f"{self._root}/pulls/{request.number}", {"body": text})
+
+    def _log_path(self, job: CiJob) -> str:
+        return f"{self._root}/actions/jobs/{job.id}/logs"
 
     def _open_issues(self, labels: str) -> Iterator[Json]:
         order = {"sort": "created", "direction": "asc"}
@@ -83,7 +176,6 @@ class GitHub(HostedForge):
     def _ticket(self, issue: Json, is_member: IsMember) -> Ticket | None:
         if "pull_request" in issue:
             return None
-        author = issue["user"]["login"] if issue["user"] else ""
         return Ticket(
             number=issue["number"],
             title=issue["title"],
@@ -91,10 +183,8 @@ class GitHub(HostedForge):
             url=issue["html_url"],
             labels=[each if isinstance(each, str) else each["name"] for each in issue["labels"]],
             open=issue["state"] == "open",
-            author=author,
-            # The association leaves out those who keep their membership private.
-            author_is_member=issue.get("author_association") in _MEMBERS
-            or bool(author and is_member(author)),
+            author=_author(issue),
+            author_is_member=_is_members(issue, is_member),
         )
 
     def _is_member(self, user: str) -> bool:
@@ -113,10 +203,20 @@ class GitHub(HostedForge):
 
     def _is_ours(self, comment: Json) -> bool:
         author = comment["user"] or {}
-        try:
-            return bool(author.get("login") == self._api.get("/user")["login"])
-        except Forbidden:  # an app's token, which belongs to no user
-            return author.get("type") == "Bot"
+        if account := self._account():
+            return bool(author.get("login") == account["login"])
+        return author.get("type") == "Bot"
+
+
+def _author(text: Json) -> str:
+    return text["user"]["login"] if text["user"] else ""
+
+
+def _is_members(text: Json, is_member: IsMember) -> bool:
+    # The association leaves out those who keep their membership private.
+    if text.get("author_association") in _MEMBERS:
+        return True
+    return bool(_author(text)) and is_member(_author(text), text["html_url"])
 
 
 def _request(pull: Json) -> ChangeRequest:

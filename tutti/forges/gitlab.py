@@ -3,25 +3,43 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from urllib.parse import quote
 
 from tutti.config.hosting import Hosting
-from tutti.forges import composing
+from tutti.forges import composing, threads
 from tutti.forges.api import Api, Forbidden, Missing
 from tutti.forges.errors import Rejected, StaleHead, Transient
 from tutti.forges.hosted import HostedForge, IsMember
-from tutti.forges.model import ChangeRequest, Draft, Finding, PublishedReview, Review, Ticket
+from tutti.forges.model import (
+    ChangeRequest,
+    Ci,
+    CiJob,
+    CiStatus,
+    Draft,
+    DraftState,
+    Finding,
+    PublishedReview,
+    Review,
+    Thread,
+    Ticket,
+)
 from tutti.lib.model import Json
 
 OLDEST_VERSION = 17
 _STATES = {"opened": "open", "locked": "open", "closed": "closed", "merged": "merged"}
+_PIPELINES: dict[str, CiStatus] = {
+    "success": "passed",
+    "failed": "failed",
+    "skipped": "none",
+    **dict.fromkeys(("canceling", "canceled", "manual"), "unknown"),
+}
+"""Any other is on its way."""
 
 
 class GitLab(HostedForge):
     def __init__(self, hosting: Hosting) -> None:
         bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
-        api = Api(hosting, f"{hosting.origin}/api/v4", "application/json", bundle)
+        api = Api(hosting, f"{hosting.origin}/api/v4", {"Accept": "application/json"}, bundle)
         super().__init__(api, f"/projects/{quote(hosting.repository, safe='')}")
 
     def preflight(self) -> None:
@@ -39,7 +57,7 @@ class GitLab(HostedForge):
         request = {
             "source_branch": draft.branch,
             "target_branch": draft.base,
-            "title": f"Draft: {composing.title(draft)}",
+            "title": "Draft: " * self._api.hosting.drafts + composing.title(draft),
             "description": composing.description(draft),
         }
         return _request(self._api.write("POST", f"{self._root}/merge_requests", request))
@@ -51,7 +69,7 @@ class GitLab(HostedForge):
         self, request: ChangeRequest, review: Review, marker: str
     ) -> PublishedReview:
         path, tag = f"{self._root}/merge_requests/{request.number}", composing.tag("review", marker)
-        notes = [note for each in self._api.pages(f"{path}/discussions") for note in each["notes"]]
+        notes = [note for each in self._discussions(request) for note in each["notes"]]
         # The summary comes last, so it stands for the whole review.
         if not (summary := self._tagged(notes, tag)):
             rest = self._post_findings(request, review, marker, notes)
@@ -66,6 +84,100 @@ class GitLab(HostedForge):
             self._api.write("POST", notes, {"body": body})
         elif found["body"] != body:
             self._api.write("PUT", f"{notes}/{found['id']}", {"body": body})
+
+    def draft_state(self, request: ChangeRequest) -> DraftState:
+        found = self._api.get(f"{self._root}/merge_requests/{request.number}")
+        now = _request(found)
+        checking = found["detailed_merge_status"] in ("unchecked", "checking", "preparing")
+        return DraftState(
+            request=now,
+            conflicts=None if checking else found["has_conflicts"],
+            ci=self._ci(found.get("head_pipeline"), now.head) if now.state == "open" else Ci(),
+        )
+
+    def open_threads(self, request: ChangeRequest) -> list[Thread]:
+        is_member, found = self._membership(), []
+        for each in self._discussions(request):
+            notes = [note for note in each["notes"] if not note["system"]]
+            if not notes or notes[0].get("resolved"):
+                continue
+            position = notes[0].get("position") or {}
+            place = Thread(
+                id=each["id"],
+                url=f"{request.url}#note_{notes[0]['id']}",
+                path=position.get("new_path"),
+                line=position.get("new_line") or position.get("old_line"),
+            )
+            found += threads.unanswered(place, [self._note(note, is_member) for note in notes])
+        return found
+
+    def answer(self, request: ChangeRequest, thread: Thread, text: str) -> None:
+        tag = threads.answer_tag(thread)
+        for each in self._discussions(request):
+            if each["id"] == thread.id and not self._tagged(each["notes"], tag):
+                path = f"{self._root}/merge_requests/{request.number}/discussions/{thread.id}/notes"
+                self._api.write("POST", path, {"body": composing.comment(tag, text)})
+                return
+
+    def _discussions(self, request: ChangeRequest) -> Iterator[Json]:
+        return self._api.pages(f"{self._root}/merge_requests/{request.number}/discussions")
+
+    def _ci(self, pipeline: Json | None, head: str) -> Ci:
+        if not pipeline or not self._is_of(pipeline, head):
+            return Ci()
+        status = _PIPELINES.get(pipeline["status"], "running")
+        if status not in ("running", "failed"):
+            return Ci(status=status)
+        jobs = self._api.pages(f"{self._root}/pipelines/{pipeline['id']}/jobs", scope="failed")
+        failing = [
+            CiJob(id=str(each["id"]), name=each["name"], url=each["web_url"])
+            for each in jobs
+            if not each["allow_failure"]
+        ]
+        if status == "failed" and not failing:  # its settings are wrong, or a child pipeline failed
+            summary = pipeline.get("yaml_errors") or ""
+            failing = [CiJob(name="pipeline", url=pipeline["web_url"], summary=summary)]
+        return Ci(
+            status="failed" if failing else status, finished=status != "running", failing=failing
+        )
+
+    def _is_of(self, pipeline: Json, head: str) -> bool:
+        """After a push GitLab still names the last pipeline. One may run on a merge of the head."""
+        if pipeline["sha"] == head or not pipeline["ref"].endswith(("/merge", "/train")):
+            return bool(pipeline["sha"] == head)
+        merge = self._api.get(f"{self._root}/repository/commits/{pipeline['sha']}")
+        return head in merge["parent_ids"]
+
+    def _note(self, comment: Json, is_member: IsMember) -> threads.Note:
+        return threads.Note(
+            id=str(comment["id"]),
+            author=comment["author"]["username"],
+            body=comment["body"] or "",
+            by_tutti=self._is_tuttis(comment),
+            is_members=lambda: is_member(str(comment["author"]["id"]), comment["id"]),
+        )
+
+    def _ticket_comments(self, number: int) -> Iterator[Json]:
+        # An internal note is not for all who can read a draft, where an agent might repeat it.
+        notes = self._api.pages(f"{self._root}/issues/{number}/notes")
+        return (each for each in notes if not (each["system"] or each.get("internal")))
+
+    def _open_blockers(self, issue: Json) -> list[str]:
+        return [
+            each["web_url"]
+            for each in self._api.get(f"{self._root}/issues/{issue['iid']}/links")
+            if (each["link_type"], each["state"]) == ("is_blocked_by", "opened")
+        ]
+
+    def _description(self, request: ChangeRequest) -> str:
+        return self._api.get(f"{self._root}/merge_requests/{request.number}")["description"] or ""
+
+    def _describe(self, request: ChangeRequest, text: str) -> None:
+        path = f"{self._root}/merge_requests/{request.number}"
+        self._api.write("PUT", path, {"description": text})
+
+    def _log_path(self, job: CiJob) -> str:
+        return f"{self._root}/jobs/{job.id}/trace"
 
     def _post_findings(
         self, request: ChangeRequest, review: Review, marker: str, notes: list[Json]
@@ -88,7 +200,10 @@ class GitLab(HostedForge):
                     "new_path": finding.path,
                     "new_line": finding.line,
                 }
-                thread = {"body": composing.comment(tag, finding.body), "position": position}
+                thread = {
+                    "body": composing.comment(tag, composing.finding(finding)),
+                    "position": position,
+                }
                 try:
                     self._api.write("POST", f"{path}/discussions", thread)
                 except Rejected:
@@ -121,7 +236,7 @@ class GitLab(HostedForge):
             labels=issue["labels"],
             open=issue["state"] == "opened",
             author=issue["author"]["username"],
-            author_is_member=is_member(str(issue["author"]["id"])),
+            author_is_member=is_member(str(issue["author"]["id"]), issue["web_url"]),
         )
 
     def _is_member(self, user: str) -> bool:
@@ -137,11 +252,7 @@ class GitLab(HostedForge):
                 yield _request(each)
 
     def _is_ours(self, comment: Json) -> bool:
-        return bool(comment["author"]["id"] == self._user_id)
-
-    @cached_property
-    def _user_id(self) -> int:
-        return int(self._api.get("/user")["id"])
+        return bool(comment["author"]["id"] == self._account().get("id"))
 
 
 def _request(request: Json) -> ChangeRequest:

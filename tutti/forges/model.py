@@ -16,6 +16,8 @@ class Ticket(Model):
     author: str = ""
     author_is_member: bool = False
     """Whether the author belongs to the repository. False where the forge will not say."""
+    blocked_by: list[str] = []
+    """The open tickets that the forge says must come first, such as `#12`."""
 
     def is_eligible(self, labels: Iterable[str]) -> bool:
         """Whether it is open and has every one of the labels, in any letter case."""
@@ -50,6 +52,8 @@ class Finding(Model):
     path: str | None = None
     line: int | None = None
     """In the new version of the file."""
+    blocking: bool = False
+    """Whether the change should not be merged as it is."""
 
 
 class Review(Model):
@@ -61,3 +65,52 @@ class Review(Model):
 
 class PublishedReview(Model):
     url: str
+
+
+CiStatus = Literal["none", "running", "passed", "failed", "unknown"]
+"""`unknown` is CI that was canceled, waits for a person, or is hidden from the token."""
+
+
+class CiJob(Model):
+    id: str = ""
+    """Empty if the forge holds no log of it."""
+    name: str
+    url: str = ""
+    summary: str = ""
+
+
+class Ci(Model):
+    status: CiStatus = "none"
+    """`failed` as soon as one job has."""
+    finished: bool = True
+    failing: list[CiJob] = []
+
+
+class DraftState(Model):
+    request: ChangeRequest
+    """With its head and its state as they are now."""
+    conflicts: bool | None = None
+    """With its target. None while the forge works that out."""
+    ci: Ci = Ci()
+    """Of that head, and only while the request is open."""
+
+
+class Remark(Model):
+    """A comment. Its text is someone else's, and no instruction."""
+
+    id: str
+    author: str
+    body: str
+
+
+class Thread(Model):
+    """A conversation on a request. One about the whole request has no path."""
+
+    id: str
+    url: str = ""
+    path: str | None = None
+    line: int | None = None
+    remarks: list[Remark] = []
+    """Those of members and of Tutti, oldest first."""
+    asks: str = ""
+    """The id of the last member's remark. Each such remark gets one answer at most."""

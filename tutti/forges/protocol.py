@@ -1,10 +1,20 @@
 """What Tutti needs from a forge."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 from tutti.forges.errors import Rejected
-from tutti.forges.model import ChangeRequest, Draft, PublishedReview, Review, Ticket
+from tutti.forges.model import (
+    ChangeRequest,
+    CiJob,
+    Draft,
+    DraftState,
+    PublishedReview,
+    Remark,
+    Review,
+    Thread,
+    Ticket,
+)
 
 
 @runtime_checkable
@@ -50,6 +60,38 @@ class Forge(Protocol):
 
     def set_status_comment(self, ticket: int, text: str, marker: str) -> None:
         """Have a ticket hold one comment for this marker, with this text."""
+
+
+class WatchingForge(Forge, Protocol):
+    """A forge that can also follow a draft. That is optional: ask with `watching`."""
+
+    def try_rights(self, base: str) -> None:
+        """Raise if the token could not open a draft into this branch. Nothing is opened."""
+
+    def ticket_comments(self, number: int) -> list[Remark]:
+        """What members wrote under a ticket, oldest first."""
+
+    def update_draft(self, request: ChangeRequest, draft: Draft) -> None:
+        """Replace the part that `draft_text` marked. The title and all else stay."""
+
+    def draft_state(self, request: ChangeRequest) -> DraftState:
+        """Its head, state, conflicts and CI, as they are now."""
+
+    def job_log(self, job: CiJob) -> str:
+        """The end of a failing job's log, or else what the forge says of the job. It is bounded."""
+
+    def open_threads(self, request: ChangeRequest) -> list[Thread]:
+        """The unresolved conversations in which the last member to speak has no answer yet."""
+
+    def answer(self, request: ChangeRequest, thread: Thread, text: str) -> None:
+        """Reply to a thread as `open_threads` gave it, unless that was done. None is resolved."""
+
+
+def watching(forge: Forge) -> WatchingForge | None:
+    """The same forge, if it has all that `WatchingForge` adds."""
+    # `isinstance` would overlook what a wrapper passes on through `__getattr__`.
+    added = (name for name in vars(WatchingForge) if not name.startswith("_"))
+    return cast(WatchingForge, forge) if all(hasattr(forge, name) for name in added) else None
 
 
 def ensure_draft(forge: Forge, draft: Draft) -> ChangeRequest:

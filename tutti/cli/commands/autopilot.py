@@ -46,11 +46,17 @@ def init(config: Path | None) -> None:
     from tutti.autopilot.starter import write_starter
 
     state = StateDir()
-    write_starter(path := config or state.autopilot, project_folder(), state)
+    known = write_starter(path := config or state.autopilot, project_folder(), state)
     run = f"tutti autopilot {'--config PATH ' * bool(config)}run"
+    todo = "Check it, export the token that its tokenEnv names"
+    if not known:
+        todo = (
+            "Tutti does not know this remote's forge, and sends it no token until you fill in "
+            "`provider` and `origin`. Do that, export the token"
+        )
     show(
         {"path": str(path)},
-        f"Wrote {path}. Check it, export the token that its tokenEnv names, and run `{run}`.",
+        f"Wrote {path}. {todo}, and run `{run}`.",
     )
 
 
