@@ -2,7 +2,8 @@
 
 A line `STAGE: SHELL` is run at that stage: implement, repair, write, review or custom. Without one,
 implement writes `<number>.txt`. The writer and the reviewer then report, unless their line says
-`silent`. Every turn appends a line to `turns.jsonl`.
+`silent`. The reviewer objects while a file named `objection` is there. Every turn
+appends a line to `turns.jsonl`.
 """
 
 import json
@@ -24,6 +25,8 @@ def report(stage, number):
         {"body": "Name it better.", "path": f"{number}.txt", "line": 1},
         {"body": "The README is stale.", "path": "README.md", "line": 1},
     ]
+    if Path("objection").exists():
+        findings.append({"body": "It must go.", "path": "objection", "line": 1, "blocking": True})
     return {"summary": "Looks sound.", "findings": findings}
 
 

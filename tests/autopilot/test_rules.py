@@ -96,6 +96,28 @@ def test_tickets_start_in_ascending_order_and_each_only_once(world):
     assert world.statuses() == [(1, "completed"), (2, "failed"), (3, "running")]
 
 
+def test_a_ticket_waits_for_the_open_ones_that_block_it(world):
+    world.register()
+    blocked = ticket(1, member=False).model_copy(update={"blocked_by": ["#2"]})
+    world.poll(blocked, 2)
+    world.tell(messages.Approve(world.attempt(1).id))
+    world.end(2)
+    assert world.statuses() == [(1, "queued"), (2, "completed")]
+    assert world.attempt(1).blocked_since_unix_ms == world.clock.time
+    world.poll(ticket(1, member=False))
+    assert (world.attempt(1).status, world.attempt(1).blocked_since_unix_ms) == ("running", None)
+
+
+def test_no_attempt_starts_while_the_forge_is_down(world):
+    world.register()
+    world.poll(1, 2)
+    world.tell(messages.PollFailed("503", needs_user=False))
+    world.end(1)
+    assert world.attempt(2).status == "queued"
+    world.poll(2)
+    assert world.attempt(2).status == "running"
+
+
 def test_a_ticket_is_known_by_its_forge_and_not_by_its_project(world):
     for project in "pqr":
         world.register(project)
@@ -253,3 +275,11 @@ def test_a_checkout_and_a_projects_id_have_one_owner_each(world):
         world.register(config="other")
     world.tell(messages.Withdraw())
     world.register("q", checkout="p")
+
+
+def test_an_attempt_stored_before_editions_keeps_the_first(world):
+    world.register()
+    world.poll(1)
+    stored = world.attempt(1).model_dump()
+    assert stored.pop("edition") == 2
+    assert type(world.attempt(1)).model_validate(stored).edition == 1

@@ -226,10 +226,17 @@ def test_a_forge_in_trouble_loses_nothing(pilot, forge):
     assert len(pilot.turns(ticket)) == 3
     pilot.until(ticket, lambda found: not found["commentError"])
 
-    forge.fail("create_request", 500, times=math.inf)
-    failed = pilot.ends(pilot.take(), "failed")
-    assert (failed["steps"][-1]["retries"], "500" in failed["reason"]) == (7, True)
-    assert forge.tip(failed["branch"]) == failed["commit"]
+    # An outage of any length only delays the finished attempt, and the tickets behind it.
+    pilot.run(pollIntervalMs=100, concurrency=2)
+    forge.fail("create_request", 503, times=math.inf)
+    finished = pilot.take()
+    pilot.until(finished, lambda found: found["steps"] and found["steps"][-1]["retries"] > 8)
+    behind = pilot.take()
+    assert pilot.attempt(behind)["status"] == "queued"
+    forge.faults.clear()
+    for each in finished, behind:
+        assert pilot.ends(each, "completed")["number"] == 1
+        assert len(pilot.turns(each)) == 3
 
 
 def test_stopping_ends_all_processes_and_a_dead_agent_is_never_started_again(pilot, forge):

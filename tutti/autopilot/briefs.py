@@ -1,10 +1,15 @@
 """What agents are told at each stage, and what Tutti itself writes on the forge."""
 
+from functools import partial
+from textwrap import shorten
+
 from tutti.autopilot.model import Attempt
 from tutti.autopilot.workspaces.shared import repository_at, snapshot_of
 from tutti.checks.model import CheckResult
+from tutti.forges import Finding, draft_template, draft_text
 from tutti.lib.templates import render
 
+LISTED_LENGTH = 500
 PATCH_BYTES = 100_000
 """An agent reads the rest of a larger change from the files."""
 
@@ -18,6 +23,18 @@ def repair(failed: list[CheckResult]) -> str:
     return render(__package__, "repair.md", failed=failed)
 
 
+def findings(blocking: list[Finding]) -> str:
+    return render(__package__, "findings.md", findings=blocking)
+
+
+def listed(findings: list[Finding]) -> str:
+    places = (":".join(str(part) for part in (f.path, f.line) if part) for f in findings)
+    return "\n".join(
+        f"- {place}{': ' * bool(place)}{shorten(each.body, LISTED_LENGTH, placeholder='…')}"
+        for place, each in zip(places, findings, strict=True)
+    )
+
+
 def writing(attempt: Attempt) -> str:
     return _about_the_change("write.md", attempt)
 
@@ -27,7 +44,10 @@ def review(attempt: Attempt) -> str:
 
 
 def description(attempt: Attempt) -> str:
-    return render(__package__, "description.md", attempt=attempt, checks=_checks(attempt))
+    report = render(__package__, "description.md", attempt=attempt, checks=_checks(attempt))
+    files = partial(repository_at(attempt.repository_folder).contents, snapshot_of(attempt).base)
+    ticket, template = attempt.ticket, draft_template(files)
+    return draft_text(report, goal=ticket.title, ticket_url=ticket.url, template=template)
 
 
 def status_comment(attempt: Attempt) -> str:

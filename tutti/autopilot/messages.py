@@ -118,6 +118,8 @@ class PassEnded(AboutAttempt, Message[None]):
     waiting: Waiting | None = None
     counts_as_retry: bool = False
     ending: Ending | None = None
+    refused: bool = False
+    """What it waits for will keep every other ticket back too."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ Outcome = Literal["completed", "no_change", "ineligible", "failed", "blocked", "
 AttemptStatus = Literal["awaiting_approval", "queued", "running", Outcome]
 
 WAITING: tuple[AttemptStatus, ...] = ("awaiting_approval", "queued")
+EDITION = 2
+"""Of Tutti's own steps. The second goes on with a ticket's draft, and repairs findings."""
 RETRYABLE: tuple[AttemptStatus, ...] = ("failed", "blocked", "canceled", "no_change")
 
 
@@ -32,6 +34,8 @@ class Hindrance(Model):
     reason: str
     since_unix_ms: int
     needs_user: bool = True
+    attempt_id: str | None = None
+    """The attempt whose step the forge refuses. The hindrance goes once that step works."""
 
 
 class AutopilotProject(Stamped):
@@ -178,7 +182,13 @@ class Attempt(Stamped):
     ended_at_unix_ms: int | None = None
     setup: Setup | None = None
     """Frozen when it starts."""
+    edition: int = 1
+    """That of the steps with which it started, and so finishes."""
+    blocked_since_unix_ms: int | None = None
+    """Since when it waits for the tickets in `ticket.blocked_by`."""
     branch: str = ""
+    draft_branch: str = ""
+    """The remote's branch, if it goes on with an earlier draft. `branch` is then only local."""
 
     snapshot: FileSnapshot | None = None
     validated_tree: str | None = None
@@ -210,6 +220,15 @@ class Attempt(Stamped):
         assert self.setup and self.snapshot
         settings = self.setup.settings
         return settings.checkout if settings.workspace == "worktree" else self.snapshot.folder
+
+    @property
+    def remote_branch(self) -> str:
+        return self.draft_branch or self.branch
+
+    @property
+    def hindered(self) -> bool:
+        """Whether its step has failed and is still being tried, as the next ticket's would be."""
+        return bool((step := self.running_step) and step.error and not self.ending)
 
     @property
     def title(self) -> str:

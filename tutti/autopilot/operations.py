@@ -9,8 +9,9 @@ from tutti.autopilot.model import Attempt, AttemptReview, Ending, Invocation
 from tutti.autopilot.rules.intake import NOT_ELIGIBLE
 from tutti.autopilot.settings import ProjectSettings, Stage
 from tutti.autopilot.stages import Stager
+from tutti.autopilot.steps import RETRIES
 from tutti.autopilot.validation import Validator
-from tutti.autopilot.workspaces.shared import snapshot_of
+from tutti.autopilot.workspaces.shared import GitWorkspace, repository_at, snapshot_of
 from tutti.checks.model import CheckResult
 from tutti.forges import (
     ChangeRequest,
@@ -18,8 +19,10 @@ from tutti.forges import (
     Forge,
     Review,
     StaleHead,
+    Transient,
     ensure_draft,
     inert_plain,
+    watching,
 )
 from tutti.sessions.reports import ReviewerReport, Shape, WriterReport
 
@@ -57,7 +60,7 @@ class Operations:
                 self._steps.establish(snapshot=self._workspace.inspect(attempt))
             return result
 
-        return self._steps.step(name, run)
+        return self._steps.step(name, run, "custom")
 
     def invoke(
         self,
@@ -83,17 +86,37 @@ class Operations:
                 self._steps.establish(ticket=ticket)
             return True
 
-        return bool(self._steps.step("eligible", ask))
+        return bool(self._steps.step("eligible", ask, "vital"))
 
-    def prepare(self) -> None:
-        """Fetch the base, and start the attempt's branch from it."""
+    def prepare(self, *, try_rights: bool = False) -> None:
+        """Fetch the base, and start the attempt's branch from it, or from the ticket's open draft.
+
+        `try_rights` also makes sure that a branch could be pushed, and a draft opened.
+        """
+        own = self._workspace if isinstance(self._workspace, GitWorkspace) else None
+        earlier_branches = self._steps.pushed_earlier()
+
+        def find_draft(_: Attempt) -> None:
+            for branch in earlier_branches:
+                if (found := self.forge.find_request(branch)) and found.state == "open":
+                    self._steps.establish(draft_branch=branch)
+                    break
 
         def prepare(attempt: Attempt) -> None:
             if earlier := self.forge.find_request(attempt.branch):
                 raise Blocked(f"The branch {attempt.branch} has a request already: {earlier.url}")
-            self._steps.establish(snapshot=self._workspace.prepare(attempt))
+            if try_rights and (forge := watching(self.forge)):
+                forge.try_rights(self.project.base_branch)
+            snapshot = self._workspace.prepare(attempt)
+            self._steps.establish(snapshot=snapshot)
+            if snapshot.head == snapshot.base:  # a custom `prepare` may know nothing of drafts
+                self._steps.establish(draft_branch="")
+            if try_rights and own:
+                own.try_push(self._steps.attempt)
 
-        self._steps.step("prepare", prepare)
+        if own and earlier_branches and self._steps.attempt.edition > 1:
+            self._steps.step("find-draft", find_draft, "vital")
+        self._steps.step("prepare", prepare, "vital")
         setup = self._steps.attempt.setup
         assert setup
         if not self._workspace.isolated:
@@ -136,14 +159,16 @@ class Operations:
 
         return WriterReport.model_validate(self._steps.step("write-publication", write))
 
-    def commit(self) -> str:
+    def commit(self, message: str = "") -> str:
         """One commit, of exactly the files that passed validation."""
 
         def commit(attempt: Attempt) -> str:
             if snapshot_of(attempt).tree != attempt.validated_tree:
                 raise Failed("These files have not passed validate(), so they are not committed.")
-            message = inert_plain(_publication(attempt).commit_message)
-            snapshot = self._workspace.commit(attempt, f"{message}\n\nTutti-Attempt: {attempt.id}")
+            snapshot, text = snapshot_of(attempt), message or _publication(attempt).commit_message
+            if not _is_the_draft_as_it_was(attempt):
+                text = f"{inert_plain(text)}\n\nTutti-Attempt: {attempt.id}"
+                snapshot = self._workspace.commit(attempt, text)
             self._steps.establish(snapshot=snapshot, commit=snapshot.head)
             return snapshot.head
 
@@ -153,28 +178,34 @@ class Operations:
         def push(attempt: Attempt) -> None:
             if not attempt.commit:
                 raise _too_early("commit")
+            if attempt.request or attempt.draft_branch:
+                found = self.forge.find_request(attempt.remote_branch)
+                if found and found.state != "open":
+                    raise Blocked(f"{found.url} is already {found.state}, so nothing was pushed.")
             self._workspace.push(attempt)
             self._steps.establish(pushed=attempt.commit)
 
-        self._steps.step("push", push)
+        self._steps.step("push", push, "vital")
 
     def publish(self) -> ChangeRequest:
-        """Open a draft request, unless the branch has one."""
+        """Open a draft request, or bring the text of the branch's request up to date."""
 
         def publish(attempt: Attempt) -> ChangeRequest:
             if not attempt.pushed:
                 raise _too_early("push")
             draft = Draft(
-                branch=attempt.branch,
+                branch=attempt.remote_branch,
                 base=self.project.base_branch,
                 title=_publication(attempt).title,
                 body=briefs.description(attempt),
                 closes=attempt.ticket.number,
             )
             self._steps.establish(request=(request := ensure_draft(self.forge, draft)))
+            if (attempt.request or attempt.draft_branch) and (forge := watching(self.forge)):
+                forge.update_draft(request, draft)
             return request
 
-        return ChangeRequest.model_validate(self._steps.step("publish", publish))
+        return ChangeRequest.model_validate(self._steps.step("publish", publish, "vital"))
 
     def review(self) -> Review:
         """Have a read-only agent review the published head."""
@@ -188,6 +219,10 @@ class Operations:
             ):
                 raise Failed("The files have changed since push(), so they are not reviewed.")
             if (head := self.forge.head(attempt.request)) != attempt.pushed:
+                # A forge learns of a push to an open request some seconds later.
+                parent = repository_at(attempt.repository_folder).resolve(f"{attempt.pushed}^")
+                if head == parent and attempt.steps[-1].retries < RETRIES:
+                    raise Transient(f"{attempt.request.url} does not show the last push yet.")
                 raise StaleHead(attempt.pushed, head)
             return briefs.review(attempt)
 
@@ -213,14 +248,36 @@ class Operations:
 
         self._steps.step("publish-review", publish)
 
+    def repair_findings(self, review: Review) -> Review:
+        """Have blocking findings mended, published and reviewed, up to `maxRepairs` times."""
+        for _ in range(self.project.max_repairs if self._steps.attempt.edition > 1 else 0):
+            if not (review.blocking and self._mend(review) and self.validate()):
+                break
+            self.commit(f"Mend what the review found\n\n{briefs.listed(review.blocking)}")
+            self.push()
+            self.publish()
+            review = self.review()
+            self.publish_review()
+        return review
+
     def complete(
         self, outcome: Literal["completed", "no_change", "ineligible"] = "completed"
     ) -> None:
-        """Say how the attempt ends once the workflow returns."""
+        """Say how the attempt ends once the workflow returns. A blocking finding blocks it."""
 
         def conclude(attempt: Attempt) -> Ending:
             if outcome not in SUCCESSES:
                 raise Failed(f"complete() takes one of {', '.join(SUCCESSES)}, not {outcome!r}.")
+            review = attempt.review
+            if (
+                outcome == "completed"
+                and review
+                and review.head == attempt.pushed
+                and review.blocking
+            ):
+                draft = attempt.request.url if attempt.request else "the change"
+                reason = f"Its reviewer objects to {draft}.\n{briefs.listed(review.blocking)}"
+                return Ending(outcome="blocked", reason=reason)
             said = attempt.invocations[-1].summary if attempt.invocations else ""
             reasons = {
                 "completed": attempt.request.url if attempt.request else "",
@@ -250,6 +307,16 @@ class Operations:
             "repair", lambda _: self._stager.run(stage, lambda _: brief, repairs=True).id
         )
 
+    def _mend(self, review: Review) -> bool:
+        """Whether the agent changed anything."""
+
+        def mend(attempt: Attempt) -> bool:
+            stage, brief = self.project.stages.implementation, briefs.findings(review.blocking)
+            self._stager.run(stage, lambda _: brief, repairs=True)
+            return snapshot_of(self._steps.attempt).tree != snapshot_of(attempt).tree
+
+        return bool(self._steps.step("repair", mend))
+
     def _pause_project(self, reason: str) -> NoReturn:
         """No agent can mend this, and every other ticket would meet it too."""
         self._steps.end_attempt(Ending(outcome="blocked", reason=reason, pauses_project=True))
@@ -259,6 +326,13 @@ def _publication(attempt: Attempt) -> WriterReport:
     if not attempt.publication:
         raise _too_early("write_publication")
     return attempt.publication
+
+
+def _is_the_draft_as_it_was(attempt: Attempt) -> bool:
+    if not attempt.draft_branch:
+        return False
+    snapshot = snapshot_of(attempt)
+    return snapshot.tree == repository_at(attempt.repository_folder).tree_of(snapshot.head)
 
 
 def _too_early(needed: str) -> Failed:

@@ -41,10 +41,12 @@ class Autopilot:
     def next_to_start(self) -> Attempt | None:
         """The attempt that lacks at most a slot."""
         project, settings = self.project, self.project.settings
-        active = project.registered and not (project.paused or project.blocked)
-        has_room = len(self.having("running")) < settings.concurrency
+        active = project.registered and not (project.paused or project.blocked or project.trouble)
+        running = self.having("running")
+        has_room = len(running) < settings.concurrency and not any(a.hindered for a in running)
         allowed = active and has_room and self.started_today < settings.max_attempts_per_day
-        return next(iter(self.having("queued")), None) if allowed else None
+        free = (each for each in self.having("queued") if not each.ticket.blocked_by)
+        return next(free, None) if allowed else None
 
     @property
     def claims(self) -> slots.Claims:

@@ -16,8 +16,9 @@ from tutti.autopilot.errors import Blocked, Failed
 from tutti.autopilot.extensions import describe
 from tutti.autopilot.messages import PassEnded, StepEnded, StepStarted
 from tutti.autopilot.model import Attempt, Ending, Step, Waiting
-from tutti.autopilot.store import ATTEMPTS
-from tutti.forges import AuthFailed, RateLimited, StaleHead, Transient
+from tutti.autopilot.store import ATTEMPTS, pushed_earlier
+from tutti.forges import AuthFailed, RateLimited, Rejected, StaleHead, Transient
+from tutti.forges.errors import Forbidden
 from tutti.runtime.dispatcher import passes_by_itself
 from tutti.runtime.outbox import LeaseLost
 from tutti.runtime.work import Report, Work
@@ -25,7 +26,12 @@ from tutti.storage.database import Database
 from tutti.worktrees.machines import Interrupted
 
 RETRIES = 7
+"""For a custom step. Tutti's own wait for as long as the forge is down."""
+LONG_OUTAGE_MS, LONGEST_PAUSE_MS = 3600_000, 900_000
 RESULT_BYTES = 256 * 1024
+
+Kind = Literal["own", "custom", "vital"]
+"""Every ticket needs a `vital` step, so one that the forge refuses pauses the project and waits."""
 
 
 class PassOver(BaseException):
@@ -57,7 +63,11 @@ class Steps:
             raise self._end
         return self._end or PassEnded(self._id, ending=ending)
 
-    def step(self, name: str, operation: Callable[[Attempt], object]) -> Any:
+    def pushed_earlier(self) -> list[str]:
+        with self._db.read() as reader:
+            return pushed_earlier(reader, self.attempt)
+
+    def step(self, name: str, operation: Callable[[Attempt], object], kind: Kind = "own") -> Any:
         """The result as JSON data, or the failure, alike the first time and on every replay."""
         if self._facts is not None:
             raise Failed(f"Step {name!r} was started inside another. Call it from the workflow.")
@@ -75,7 +85,7 @@ class Steps:
                 )
             )
         if recorded.status == "running":
-            self.tell(self._run(operation))
+            self.tell(self._run(operation, kind))
         if self._current.status != "completed":
             raise (Blocked if self._current.status == "blocked" else Failed)(self._current.error)
         return self._current.result
@@ -103,19 +113,19 @@ class Steps:
     def _current(self) -> Step:
         return self.attempt.steps[self._position - 1]
 
-    def _run(self, operation: Callable[[Attempt], object]) -> StepEnded:
+    def _run(self, operation: Callable[[Attempt], object], kind: Kind) -> StepEnded:
         facts: dict[str, Any] = {}
         self._facts = facts
         try:
             result = _storable(operation(self.attempt))
         except (Exception, SystemExit) as error:
-            self._leave_if_it_may_pass(error)
+            self._leave_if_it_may_pass(error, kind)
             return StepEnded(self._id, _outcome_of(error), error=describe(error), facts=facts)
         finally:
             self._facts = None
         return StepEnded(self._id, "completed", result, facts=facts)
 
-    def _leave_if_it_may_pass(self, error: Exception | SystemExit) -> None:
+    def _leave_if_it_may_pass(self, error: Exception | SystemExit, kind: Kind) -> None:
         assert self.attempt.setup
         interval, retries = self.attempt.setup.settings.poll_interval_ms, self._current.retries
         match error:
@@ -123,18 +133,26 @@ class Steps:
                 pass
             case Interrupted():
                 self.end_pass()
+            case Rejected() | Forbidden() if kind == "vital":
+                pause = max(interval, min(interval * 2 ** min(retries, 20), LONGEST_PAUSE_MS))
+                self._wait("user", error, self.now + pause, refused=True)
             case AuthFailed():
                 self._wait("user", error, self.now + interval)
             case RateLimited():
                 self._wait("forge", error, max(error.reset_at_unix_ms, self.now + 1000))
             case Exception() if isinstance(error, LeaseLost | Stopped) or passes_by_itself(error):
                 self._leave(error)
-            case Transient() if retries < RETRIES:
-                self._wait("forge", error, self.now + min(interval, 2000 * 2**retries))
+            case Transient() if retries < RETRIES or kind != "custom":
+                lasts = self.now - self._current.started_at_unix_ms > LONG_OUTAGE_MS
+                until = self.now + min(interval, 2000 * 2 ** min(retries, 8))
+                self._wait("user" if lasts else "forge", error, until)
 
-    def _wait(self, on: Literal["user", "forge"], error: Exception, until: int) -> NoReturn:
+    def _wait(
+        self, on: Literal["user", "forge"], error: Exception, until: int, refused: bool = False
+    ) -> NoReturn:
         waiting = Waiting(on=on, what=describe(error), until_unix_ms=until)
-        self._leave(PassEnded(self._id, waiting, counts_as_retry=isinstance(error, Transient)))
+        counts = refused or isinstance(error, Transient)
+        self._leave(PassEnded(self._id, waiting, counts_as_retry=counts, refused=refused))
 
     def _leave(self, end: PassEnded | Exception) -> NoReturn:
         # Remembered, in case the workflow catches even this and goes on.

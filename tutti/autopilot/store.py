@@ -85,6 +85,15 @@ def latest(reader: Reader, forge: str, tickets: list[int]) -> dict[int, Latest]:
     return {row[0]: Latest(*row[1:]) for row in rows}
 
 
+def pushed_earlier(reader: Reader, attempt: Attempt) -> list[str]:
+    """The branches to which the ticket's earlier attempts have pushed, newest first."""
+    others = ATTEMPTS.select(
+        reader, "forge = ? and ticket = ?", attempt.forge, attempt.ticket.number
+    )
+    others = sorted((a for a in others if a.number < attempt.number), key=lambda a: -a.number)
+    return list(dict.fromkeys(each.remote_branch for each in others if each.pushed))
+
+
 def holder_of(project_id: str) -> str:
     """Issues hold sessions under ids that users choose too."""
     return HOLDER_PREFIX + project_id

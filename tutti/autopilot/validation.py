@@ -30,7 +30,7 @@ class Validator:
         bench = self._bench(attempt)
         worktree = bench.repository.worktree(Path(snapshot.folder))
         try:
-            bench.set_up(worktree, snapshot.base)
+            bench.set_up(worktree, snapshot.head)
             self.workspace.verify(attempt)
         except (SetupFailed, Blocked) as failure:
             return str(failure)

@@ -6,7 +6,7 @@ from tutti.autopilot.operations import Operations
 def default_workflow(ops: Operations) -> None:
     if not ops.eligible():
         return ops.complete("ineligible")
-    ops.prepare()
+    ops.prepare(try_rights=True)
     ops.implement()
     if not ops.validate():
         return ops.complete("no_change")
@@ -17,6 +17,7 @@ def default_workflow(ops: Operations) -> None:
         return ops.complete("ineligible")
     ops.push()
     ops.publish()
-    ops.review()
+    review = ops.review()
     ops.publish_review()
+    ops.repair_findings(review)
     return ops.complete()

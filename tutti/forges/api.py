@@ -16,7 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 
 from tutti.config.hosting import PUBLIC_ORIGINS, Hosting
-from tutti.forges.errors import AuthFailed, ForgeError, RateLimited, Rejected, Transient
+from tutti.forges.errors import AuthFailed, Forbidden, ForgeError, RateLimited, Rejected, Transient
 from tutti.forges.memory import Memory
 from tutti.lib.model import Json
 from tutti.lib.secrets import known, redact
@@ -44,10 +44,6 @@ _NEW_TOKEN = (
 
 class Missing(Rejected):
     """It is not there, or no longer, or the token may not know of it."""
-
-
-class Forbidden(AuthFailed):
-    """The token is good, but not for this."""
 
 
 class Api:

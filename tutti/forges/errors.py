@@ -9,6 +9,10 @@ class AuthFailed(ForgeError):
     """The token is missing, wrong or not allowed to do this. Only a person can mend that."""
 
 
+class Forbidden(AuthFailed):
+    """The token is good, but not for this."""
+
+
 class RateLimited(ForgeError):
     """The same call will work later."""
 

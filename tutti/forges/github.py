@@ -6,8 +6,8 @@ from urllib.parse import quote, urlsplit
 
 from tutti.config.hosting import Hosting
 from tutti.forges import composing, threads
-from tutti.forges.api import Api, Forbidden, Missing
-from tutti.forges.errors import Rejected, StaleHead
+from tutti.forges.api import Api, Missing
+from tutti.forges.errors import Forbidden, Rejected, StaleHead
 from tutti.forges.github_watching import Conversation, ci_of
 from tutti.forges.hosted import HostedForge, IsMember, NoDrafts
 from tutti.forges.model import (

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from tutti.forges import threads
-from tutti.forges.api import Api, Forbidden, Missing
+from tutti.forges.api import Api, Missing
+from tutti.forges.errors import Forbidden
 from tutti.forges.model import Ci, CiJob, CiStatus, Thread
 from tutti.forges.threads import Note
 from tutti.lib.model import Json

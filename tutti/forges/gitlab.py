@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from tutti.config.hosting import Hosting
 from tutti.forges import composing, threads
-from tutti.forges.api import Api, Forbidden, Missing
-from tutti.forges.errors import Rejected, StaleHead, Transient
+from tutti.forges.api import Api, Missing
+from tutti.forges.errors import Forbidden, Rejected, StaleHead, Transient
 from tutti.forges.hosted import HostedForge, IsMember
 from tutti.forges.model import (
     ChangeRequest,

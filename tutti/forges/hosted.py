@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from tutti.forges import composing, describing, logs, threads
-from tutti.forges.api import Api, Forbidden, Missing
-from tutti.forges.errors import Rejected
+from tutti.forges.api import Api, Missing
+from tutti.forges.errors import Forbidden, Rejected
 from tutti.forges.memory import Memory
 from tutti.forges.model import ChangeRequest, CiJob, Draft, Remark, Ticket
 from tutti.lib.model import Json

@@ -62,6 +62,10 @@ class Review(Model):
     summary: str
     findings: list[Finding] = []
 
+    @property
+    def blocking(self) -> list[Finding]:
+        return [each for each in self.findings if each.blocking]
+
 
 class PublishedReview(Model):
     url: str

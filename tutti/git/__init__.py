@@ -8,6 +8,7 @@ from tutti.git.command import GitError, UnfitArgument, git_problem
 from tutti.git.diffs import Diffstat, FileChange, Patch
 from tutti.git.merging import Merge
 from tutti.git.refs import slug
+from tutti.git.refusals import RemoteRefused
 from tutti.git.remotes import RemoteMoved
 from tutti.git.repository import Repository
 from tutti.git.worktree import Worktree
@@ -19,6 +20,7 @@ __all__ = [
     "Merge",
     "Patch",
     "RemoteMoved",
+    "RemoteRefused",
     "Repository",
     "UnfitArgument",
     "Worktree",

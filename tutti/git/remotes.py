@@ -57,6 +57,12 @@ def push(git: Git, remote: str, branch: str, commit: str, advance: bool) -> None
     git("push", "--quiet", *exactly, "--recurse-submodules=no", "--", remote, f"{commit}:{ref}")
 
 
+def try_push(git: Git, remote: str, branch: str, commit: str) -> None:
+    """Sign in as for a push of a new branch, and send nothing."""
+    quiet = ("--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+    git("push", "--dry-run", *quiet, "--", remote, f"{commit}:{_ref(git, branch)}")
+
+
 def push_large_files(git: Git, remote: str, commit: str) -> None:
     """LFS uploads from a hook, and hooks are off."""
     if git.ask("grep", "--quiet", "filter=lfs", commit, "--", ":(glob)**/.gitattributes") is None:

@@ -14,6 +14,7 @@ from tutti.git.check_worktree import CheckWorktree
 from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
 from tutti.git.own_repository import OwnRepository
+from tutti.git.refusals import naming_refusals
 from tutti.git.worktree import Worktree
 
 _SEPARATOR = "--tutti-separator"
@@ -209,14 +210,16 @@ class Repository:
         return remotes.url(self._git, remote)
 
     def remote_head(self, remote: str, branch: str) -> str | None:
-        return remotes.head(self._git, remote, branch)
+        with naming_refusals(remote):
+            return remotes.head(self._git, remote, branch)
 
     def remote_default_branch(self, remote: str) -> str | None:
         return remotes.default_branch(self._git, remote)
 
     def fetch(self, remote: str, branch: str, ref: str) -> str:
         """The commit of a remote's branch, now held by `ref`, which only this caller writes."""
-        return remotes.fetch(self._git, remote, branch, ref)
+        with naming_refusals(remote):
+            return remotes.fetch(self._git, remote, branch, ref)
 
     def push(self, remote: str, branch: str, commit: str, *, advance: bool = False) -> None:
         """Have a remote's branch be at a commit, or raise `RemoteMoved` if it is at another.
@@ -224,7 +227,13 @@ class Repository:
         With `advance`, a branch at an ancestor of the commit is fast-forwarded. Like `fetch`, this
         takes no lock, so that a slow network holds up no other work in the repository.
         """
-        remotes.push(self._git, remote, branch, refs.commit_of(self._git, commit), advance)
+        with naming_refusals(remote):
+            remotes.push(self._git, remote, branch, refs.commit_of(self._git, commit), advance)
+
+    def try_push(self, remote: str, branch: str, commit: str) -> None:
+        """Raise `RemoteRefused` if Git may not write there. The remote's rules are not tried."""
+        with naming_refusals(remote):
+            remotes.try_push(self._git, remote, branch, commit)
 
     def has_whole(self, commit: str) -> bool:
         return transit.has_whole(self._git, commit)

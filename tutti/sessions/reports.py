@@ -40,6 +40,7 @@ class ReviewFinding(Closed):
     body: Prose
     path: str | None = Field(default=None, description="From the root of the repository.")
     line: int | None = Field(default=None, gt=0, description="In the new version of that file.")
+    blocking: bool = Field(default=False, description="True if it must be mended before a merge.")
 
 
 class ReviewerReport(Closed):

@@ -1,7 +1,7 @@
 """What follows from any change: polling, starting attempts, and carrying each one on."""
 
 from tutti.autopilot import messages
-from tutti.autopilot.model import Attempt, Ending, ProjectStatus
+from tutti.autopilot.model import EDITION, Attempt, Ending, ProjectStatus
 from tutti.autopilot.state import Autopilot, effect
 from tutti.runtime.change import Change
 from tutti.sessions.messages import CancelAll
@@ -83,6 +83,7 @@ def _start_attempts(state: Autopilot, change: Change) -> None:
             return
         state.started_today += 1
         attempt.setup, attempt.started_at_unix_ms = project.setup, change.now
+        attempt.edition = EDITION
         attempt.branch = settings.branch_for(attempt.ticket.number, attempt.number, attempt.id)
         state.set_status(attempt, "running", change)
         post_status(state, attempt, change)

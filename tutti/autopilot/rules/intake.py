@@ -22,8 +22,9 @@ def polled(state: Autopilot, report: Polled, change: Change) -> None:
             _make_way(
                 state, attempt, NOT_ELIGIBLE if attempt.forge == report.forge else MOVED, change
             )
-        elif not attempt.approved_at_unix_ms:
-            attempt.ticket = tickets.get(attempt.ticket.number, attempt.ticket)
+        elif fresh := tickets.get(attempt.ticket.number):
+            attempt.ticket.blocked_by = fresh.blocked_by
+            attempt.ticket = attempt.ticket if attempt.approved_at_unix_ms else fresh
             admit(state, attempt, change)
     for number in report.gone:
         if project.failures.pop(number, None):
@@ -115,6 +116,12 @@ def admit(state: Autopilot, attempt: Attempt, change: Change) -> None:
     if attempt.id not in state.attempts or ready != (attempt.status == "queued"):
         state.attempts[attempt.id] = attempt
         state.set_status(attempt, "queued" if ready else "awaiting_approval", change)
+    if not (blockers := attempt.ticket.blocked_by):
+        attempt.blocked_since_unix_ms = None
+    elif not attempt.blocked_since_unix_ms:
+        attempt.blocked_since_unix_ms = change.now
+        text = f"waits until {', '.join(blockers)} is closed."
+        state.note(change, attempt, "attempt", "", attempt.status, text)
 
 
 def _text(ticket: Ticket) -> tuple[str, str]:

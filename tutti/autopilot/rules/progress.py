@@ -24,6 +24,8 @@ def step_ended(state: Autopilot, report: messages.StepEnded, change: Change) -> 
     step.ended_at_unix_ms = change.now
     for name, value in report.facts.items():
         setattr(attempt, name, value)
+    if (paused := state.project.paused) and paused.attempt_id == attempt.id:
+        state.project.paused = None if step.status == "completed" else paused
     for validation in (each for each in attempt.validations if each.step == step.number):
         for check in validation.checks:
             text = f"{check.name} on the {validation.subject}: {check.status}."
@@ -71,6 +73,10 @@ def pass_ended(state: Autopilot, report: messages.PassEnded, change: Change) -> 
     if (waiting := report.waiting) and (step := attempt.running_step) and not attempt.ending:
         attempt.waiting = waiting
         step.retries += report.counts_as_retry
+        if report.refused and not state.project.paused:
+            state.project.paused = Hindrance(
+                reason=waiting.what, since_unix_ms=change.now, attempt_id=attempt.id
+            )
         timer = effect(messages.WaitOver, attempt, attempt.passes)
         change.emit(timer, after=(waiting.until_unix_ms - change.now) / 1000)
         if step.error != waiting.what:

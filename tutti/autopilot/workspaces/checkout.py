@@ -50,13 +50,13 @@ class Checkout(GitWorkspace):
         # The lock waits for a switch that an earlier daemon began.
         with lock(self.project.checkout):
             self.check()
-        base = self._fetch_base(attempt)
+        base, start = self._fetch_start(attempt)
         with lock(self.project.checkout) as git:
             self.check()
             if refs.current_branch(git) != attempt.branch:
-                _switch(git, attempt.branch, base)
-            self._require_at(attempt, base)
-        return self._snapshot(self.repository.root, base, base, base)
+                _switch(git, attempt.branch, start)
+            self._require_at(attempt, start)
+        return self._snapshot(self.repository.root, base, start, start)
 
     def inspect(self, attempt: Attempt) -> FileSnapshot:
         before = snapshot_of(attempt)

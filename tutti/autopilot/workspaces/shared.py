@@ -8,8 +8,8 @@ from tutti.autopilot.errors import Blocked
 from tutti.autopilot.model import Attempt, FileSnapshot
 from tutti.autopilot.settings import GitIdentity, ProjectSettings
 from tutti.config.paths import StateDir
-from tutti.forges import Transient
-from tutti.git import GitError, RemoteMoved, Repository, commits, refs
+from tutti.forges import Rejected, Transient
+from tutti.git import GitError, RemoteMoved, RemoteRefused, Repository, commits, refs
 from tutti.git.command import Git, readable
 from tutti.git.lock import locked
 
@@ -26,8 +26,23 @@ class GitWorkspace:
 
     def push(self, attempt: Attempt) -> None:
         head, remote = snapshot_of(attempt).head, self.project.remote
+        advance = bool(attempt.pushed or attempt.draft_branch)
         with _over_the_network():
-            self.repository.push(remote, attempt.branch, head, advance=bool(attempt.pushed))
+            self.repository.push(remote, attempt.remote_branch, head, advance=advance)
+
+    def try_push(self, attempt: Attempt) -> None:
+        with _over_the_network():
+            self.repository.try_push(self.project.remote, attempt.branch, snapshot_of(attempt).base)
+
+    def _fetch_start(self, attempt: Attempt) -> tuple[str, str]:
+        """The base, and the commit to start from: that of the ticket's draft, if it has one."""
+        base, ref = self._fetch_base(attempt), attempt.ref("draft")
+        if not attempt.draft_branch:
+            return base, base
+        with _over_the_network():
+            start = self.repository.resolve(ref)
+            start = start or self.repository.fetch(self.project.remote, attempt.draft_branch, ref)
+        return Git(self.repository.root)("merge-base", base, start), start
 
     def _fetch_base(self, attempt: Attempt) -> str:
         """Once the base's ref exists, a branch of the attempt's name is the attempt's own."""
@@ -135,5 +150,7 @@ def _over_the_network() -> Iterator[None]:
         yield
     except RemoteMoved as moved:
         raise Blocked(str(moved)) from None
+    except RemoteRefused as refusal:
+        raise Rejected(str(refusal)) from None
     except GitError as error:
         raise Transient(str(error)) from None

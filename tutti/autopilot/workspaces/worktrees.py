@@ -22,11 +22,11 @@ class Worktrees(GitWorkspace):
         """No attempt depends on the state of the checkout."""
 
     def prepare(self, attempt: Attempt) -> FileSnapshot:
-        base = self._fetch_base(attempt)
+        base, start = self._fetch_start(attempt)
         places.reserve(self.state, self._entry(attempt), self.repository)
         worktree = self._worktree(attempt)
-        worktree.create(base, attempt.branch, COPY_NOTHING)
-        return self._snapshot(worktree.path, base, base, base)
+        worktree.create(start, attempt.branch, COPY_NOTHING)
+        return self._snapshot(worktree.path, base, start, start)
 
     def inspect(self, attempt: Attempt) -> FileSnapshot:
         """Only the files count, whatever commits and branches an agent has made."""

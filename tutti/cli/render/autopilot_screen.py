@@ -105,7 +105,8 @@ def review_text(review: Json) -> Text:
     lines = [review["summary"]]
     for finding in review["findings"]:
         place = ":".join(str(each) for each in (finding["path"], finding["line"]) if each)
-        lines.append(f"- {place + ': ' if place else ''}{finding['body']}")
+        mark = "Blocking: " * finding["blocking"]
+        lines.append(f"- {mark}{place + ': ' if place else ''}{finding['body']}")
     return screen.text("\n".join(lines))
 
 

@@ -116,8 +116,9 @@ function Review({ attempt: { review, reviewUrl } }: { attempt: Attempt }) {
         <div className="padded">
           <Markdown>{review.summary}</Markdown>
         </div>
-        {[...review.findings.entries()].map(([index, { path, line, body }]) => (
+        {[...review.findings.entries()].map(([index, { path, line, body, blocking }]) => (
           <div key={index} className="stack tight padded">
+            {blocking && <strong>Blocking</strong>}
             {path && <code className="muted">{line ? `${path}:${line}` : path}</code>}
             <Markdown>{body}</Markdown>
           </div>
