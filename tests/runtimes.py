@@ -100,7 +100,10 @@ def opencode(folder, url):
     _, env = _home(folder, "opencode")
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "models": {MODEL: {}, OTHER_MODEL: {}},
+        "models": {
+            MODEL: {"modalities": {"input": ["text", "image"], "output": ["text"]}},
+            OTHER_MODEL: {},
+        },
         "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
     }
     config = {

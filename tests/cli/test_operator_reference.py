@@ -65,7 +65,7 @@ def test_the_reference_gives_each_command_its_options_and_no_others():
 
 def test_all_that_people_type_has_help_and_an_example_that_parses(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("plan.md", "bug.md", "tutti-backup.zip"):
+    for name in ("plan.md", "bug.md", "tutti-backup.zip", "mockup.png", "screenshot.png"):
         Path(name).touch()
     reached = []
     monkeypatch.setattr(click.Command, "invoke", lambda command, _: reached.append(command))

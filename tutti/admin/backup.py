@@ -27,6 +27,7 @@ _FILES = (
     "autopilot.yaml",
     "tutti-mode-plans/*/revisions/*.md",
     "jobs/*/artifacts/*",
+    "attachments/*/*",
 )
 _NAME = r"(?!\.)[^/]+"
 _MEMBER = re.compile("|".join(re.escape(p).replace(r"\*", _NAME) for p in ("tutti.db", *_FILES)))

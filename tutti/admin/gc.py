@@ -14,6 +14,7 @@ from tutti.git import GitError
 from tutti.jobs.host import Jobs
 from tutti.lib.files import delete
 from tutti.sandbox import caches
+from tutti.sessions.attachments import Attachments, named_in
 from tutti.sessions.frozen import FrozenVariables
 from tutti.sessions.model import Session
 from tutti.sessions.store import OPEN, SESSIONS, TURNS
@@ -69,6 +70,8 @@ class Collector:
             self._free_job_output()
         with self._or_keep("the variables of some finished work"):
             self._remove_variables()
+        with self._or_keep("some attached files"):
+            self._remove_attachments()
 
     def _remove_worktrees(self, site: Site) -> None:
         if not isinstance(site, Issue) or self._at_rest(site):
@@ -132,6 +135,18 @@ class Collector:
             if not self.dry_run:
                 set_aside.remove(folder)
             self.actions.append(f"remove {folder}, set aside over {set_aside.DAYS} days ago")
+
+    def _remove_attachments(self) -> None:
+        with self.db.read() as reader:
+            sql = "select value from sessions, json_each(body, '$.attachmentIds')"
+            used, tasks = set(reader.column(sql)), SOLO_TASKS.select(reader, UNFINISHED_TASKS)
+            texts = [round.message for task in tasks for round in task.rounds]
+            texts += [issue.goal for issue in ISSUES.select(reader, UNFINISHED)]
+        unused = Attachments(self.state).unused(used.union(*map(named_in, texts)))
+        for folder in () if self.dry_run else unused:
+            delete(folder)
+        if unused:
+            self.actions.append(f"remove attached files that no session has ({len(unused)})")
 
     def _remove_variables(self) -> None:
         with self.variables.unheld() as names, self.db.read() as reader:

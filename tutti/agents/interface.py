@@ -1,7 +1,9 @@
 """What an adapter is given, and what it gives back. Nothing here imports a vendor's SDK."""
 
 import asyncio
+import base64
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import Field, FiniteFloat, model_validator
@@ -59,9 +61,26 @@ class AgentOptions(Model):
     efforts_by_model: dict[str, list[str]] = {}
     """For a model that supports only some of the efforts."""
     defaults: Settings = Settings()
+    takes_images: bool = False
+    text_only_models: list[str] = []
+    """Those that take no images, though the agent does."""
+
+    def sees_images(self, model: str) -> bool:
+        return self.takes_images and (model or self.defaults.model) not in self.text_only_models
 
     def takes_unlisted(self, model: str) -> bool:
         return bool(re.fullmatch(self.other_models, model))
+
+
+class AttachedFile(Model):
+    """A file of the user's, alone in its folder, which the agent may read unasked."""
+
+    path: str
+    image_type: str | None = None
+    """The media type of an image that goes to the model with this turn's prompt."""
+
+    def in_base64(self) -> str:
+        return base64.b64encode(Path(self.path).read_bytes()).decode()
 
 
 class TurnRequest(Model):
@@ -81,6 +100,15 @@ class TurnRequest(Model):
     """Tutti's commands, which need no approval. The bearer token is `TUTTI_TOKEN`."""
     mcp_seconds: int = AGENT_PATIENCE_SECONDS * 3
     """How long the agent waits for one of them, which may first wait for the daemon."""
+    attached: list[AttachedFile] = []
+
+    @property
+    def images(self) -> list[AttachedFile]:
+        return [each for each in self.attached if each.image_type]
+
+    @property
+    def attached_folders(self) -> list[str]:
+        return [str(Path(each.path).parent) for each in self.attached]
 
 
 class ConversationOpened(Model):

@@ -29,6 +29,7 @@ _SECTIONS = {
         "session": "commands.session:session",
         "monitor": "monitor.command:monitor",
         "agent": "commands.agents:agent",
+        "usage": "commands.usage:usage",
     },
     "The daemon and upkeep": {
         "status": "commands.status:status",

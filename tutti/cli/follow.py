@@ -32,7 +32,7 @@ def start_conversation(client: Client, workspace: str, goal: str, **fields: obje
     body = {
         "agentSessionId": session_id,
         "clientSubmitId": "goal",
-        "initialContent": text_content(goal),
+        **({"initialContent": text_content(goal)} if goal else {}),
         "initialTuttiModeActivation": {"status": "active", "source": "slash_command"},
         **fields,
     }

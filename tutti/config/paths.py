@@ -14,6 +14,7 @@ class StateDir:
         self.autopilot = self.root / "autopilot.yaml"
         self.database = self.root / "tutti.db"
         self.plans = self.root / "tutti-mode-plans"
+        self.attachments = self.root / "attachments"
         self.jobs = self.root / "jobs"
         self.worktrees = self.root / "worktrees"
         self.worktree_home = self.usual_worktree_home

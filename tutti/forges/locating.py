@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
@@ -18,6 +19,22 @@ def hosting_of(remote_url: str, configured: Sequence[Hosting]) -> Hosting | None
     on_that_host = [each for each in named if urlsplit(each.origin).hostname == host]
     # A remote may reach its forge under another name, such as an SSH alias.
     return next(iter(on_that_host or _public(host, path) or named), None)
+
+
+def ticket_at(url: str, configured: Sequence[Hosting]) -> tuple[Hosting, int] | None:
+    """The repository and the number in a ticket's address, if its forge is public or configured."""
+    found = re.fullmatch(r"(https?://.+?)(?:/-)?/(?:issues|work_items)/([0-9]+)/?([?#].*)?", url)
+    if not found:
+        return None
+    place, number = found[1], int(found[2])
+    named = [each for each in configured if place.lower().startswith(f"{each.origin.lower()}/")]
+    # The token of the very repository, or else of one beside it.
+    named.sort(key=lambda each: not place.lower().endswith(f"/{each.repository.lower()}"))
+    with suppress(ValidationError):
+        for each in named:
+            settings = each.model_dump() | {"repository": place[len(each.origin) :]}
+            return Hosting.model_validate(settings), number
+    return next(((each, number) for each in _public(*host_and_path(place))), None)
 
 
 def host_and_path(remote_url: str) -> tuple[str, str]:

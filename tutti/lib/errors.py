@@ -64,6 +64,7 @@ Reason = Literal[
     "disagreement_reason_required",
     "nothing_to_publish",
     "unknown_forge",
+    "forge_failed",
     # Autopilot
     "autopilot_conflict",
     # Workers

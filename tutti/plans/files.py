@@ -37,6 +37,10 @@ def read(state: StateDir, revision: Revision) -> PlanDocument:
     return _parse(_verified(state, revision.document_path, revision.sha256))
 
 
+def text(state: StateDir, revision: Revision) -> str:
+    return _verified(state, revision.document_path, revision.sha256).decode()
+
+
 def _verified(state: StateDir, path: str, sha256: str) -> bytes:
     try:
         raw = (state.root / path).read_bytes()

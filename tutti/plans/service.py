@@ -20,7 +20,7 @@ from tutti.plans.model import Decision, Plan, TaskAssignment, Terms, Workflow
 from tutti.runtime import ledger
 from tutti.sessions import store as sessions
 from tutti.sessions.activation import mode_is_off
-from tutti.sessions.model import Session, TurnRecord
+from tutti.sessions.model import ActivationRevision, Session, TurnRecord
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
 from tutti.worktrees.survey import EarlierResult, FootingPreview, Survey
@@ -66,6 +66,8 @@ class PlanService:
         request_id: str,
         raw: bytes,
         revises: str = "",
+        *,
+        by_user: bool = False,
     ) -> messages.Proposed:
         sha256 = files.digest(sealed := files.seal(raw))
         with self.db.read() as reader:
@@ -80,7 +82,8 @@ class PlanService:
             raise rules.no_workflow(revises)
         if not session.mode_is_on:
             raise mode_is_off()
-        document = self._validate(workspace, session, turn, raw)
+        wanted = None if by_user else turn.snapshot or session.mode
+        document = self.validate(workspace, session, raw, wanted)
         id = revises or derived_id("workflow", session.id, session.created_at_unix_ms, request_id)
         files.publish(self.state, id, sealed)
         workflow = Workflow(
@@ -145,11 +148,16 @@ class PlanService:
         )
         return menu, [menu.complete(spec, default_agent) for spec in written]
 
-    def _validate(
-        self, workspace: Workspace, session: Session, turn: TurnRecord, raw: bytes
+    def validate(
+        self,
+        workspace: Workspace,
+        session: Session,
+        raw: bytes,
+        wanted: ActivationRevision | None = None,
     ) -> PlanDocument:
+        """`wanted` has the preferences that an agent's plan must repeat."""
         parsed = parse_plan(raw)
-        document, wanted = parsed.document, turn.snapshot or session.mode
+        document = parsed.document
         in_git = bool(self._survey(workspace, session).preview().base_commit)
         menu, specs = self.assign(workspace, session.agent_target_id, document, [])
         problems = list(tasks.problems(document, specs, menu, workspace.path, in_git))
@@ -159,7 +167,7 @@ class PlanService:
                 f"The user set {name} to {value}. Write `{name}: {value}` under `execution`.",
             )
             for name in ("effect", "speed")
-            if getattr(document.execution, name) != (value := getattr(wanted, name))
+            if wanted and getattr(document.execution, name) != (value := getattr(wanted, name))
         ]
         if problems or mismatches:
             try:

@@ -1,15 +1,43 @@
-"""A plan that a person wrote, as an Issue that needs neither planner nor review."""
+"""A plan that a person wrote, for review, or as an Issue that needs neither that nor a planner."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tutti.executions.commands import TaskFields
 from tutti.executions.issues import NewIssue
+from tutti.lib.templates import render
 from tutti.plans import tasks
-from tutti.plans.document import parse_plan
+from tutti.plans.document import PlanDocument, parse_plan
 from tutti.plans.service import PlanService
+from tutti.sessions.actor import Sessions
+from tutti.sessions.messages import ModeRequest, Open
 from tutti.sessions.model import BaseChoice
+from tutti.sessions.store import SESSIONS, TURNS
 from tutti.sessions.workspaces import Workspace
 from tutti.worktrees.survey import Survey
+
+
+def put_to_review(
+    plans: PlanService,
+    sessions: Sessions,
+    workspace: Workspace,
+    opening: Open,
+    text: str,
+    document: PlanDocument,
+) -> None:
+    """Open a conversation with a valid plan. Its agent first works when it is given a decision."""
+    asked = dict(opening.mode or {})
+    preferences = {
+        name: getattr(document.execution, name) if asked.get(name) is None else asked[name]
+        for name in ("effect", "speed")
+    }
+    mode = ModeRequest(status="active", source="slash_command", **preferences)
+    opening.session.instructions = render(__package__, "written.md", goal=opening.text, plan=text)
+    opened = sessions.ask(opening.session_id, replace(opening, mode=mode, without_agent=True))
+    with plans.db.read() as reader:
+        session = SESSIONS.require(reader, opening.session_id)
+        turn = TURNS.require(reader, opened.turn_id)
+    plans.propose(workspace, session, turn, "written", text.encode(), by_user=True)
 
 
 def issue_from_document(

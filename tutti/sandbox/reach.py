@@ -42,6 +42,8 @@ class Reach:
     workspace: str = ""
     read_only: bool = False
     write: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    """What it may read although it lies in the state folder."""
     in_place: bool = False
     """What it may write is the user's, so a repository's own files in it are not included."""
     guard: list[str] = field(default_factory=list)
@@ -88,7 +90,7 @@ def policy_for(
     policy.set("none", _existing(_credentials(homes, variables)))
     for seen_with in (variables, account):
         policy.set("none", _existing(agent_files.logins_of_others(reach.agent, seen_with)))
-    policy.set("read", _existing([state.bin, state.worktrees, state.clones]))
+    policy.set("read", _existing([state.bin, state.worktrees, state.clones, *reach.read]))
     if reach.is_setup:
         policy.set("read", _existing(home / name for home in homes for name in _FOR_SSH.split()))
         policy.set("read", (key for home in homes for key in home.glob(".ssh/*.pub")))

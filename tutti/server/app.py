@@ -12,6 +12,7 @@ from tutti.server.handlers import RouteHandler
 from tutti.server.pages import PageHandler
 from tutti.server.routes import (
     agents,
+    attachments,
     autopilot,
     catalog,
     changes,
@@ -27,6 +28,7 @@ from tutti.server.routes import (
     rehearsal,
     sessions,
     tasks,
+    usage,
     workers,
     workflows,
 )
@@ -64,6 +66,8 @@ def all_routes() -> list[Route]:
         recent,
         dry_runs,
         rehearsal,
+        attachments,
+        usage,
         gui,
         mcp,
     )

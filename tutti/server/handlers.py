@@ -58,7 +58,7 @@ class Guarded(web.RequestHandler):
 
 
 def _too_large(limit: int) -> Refusal:
-    size = "2 MiB" if limit == BODY_LIMIT else f"{limit} bytes here"
+    size = f"{limit >> 20} MiB" if limit >= BODY_LIMIT else f"{limit} bytes here"
     return Refusal("request_too_large", f"A request body may be at most {size}.")
 
 
@@ -67,7 +67,7 @@ class RouteHandler(Guarded):
     def initialize(self, app: Services, pool: Executor, routes: list[Route]) -> None:
         self._app, self._pool = app, pool
         self._routes = {route.method: route for route in routes}
-        self._body = bytearray()
+        self._body, self._room = bytearray(), max([0, *(each.body_limit for each in routes)])
 
     def prepare(self) -> None:
         auth.require_local(self.request, self._app.environment)
@@ -91,7 +91,7 @@ class RouteHandler(Guarded):
 
     def data_received(self, chunk: bytes) -> None:
         # The rest is read and dropped, or the client would see a reset and not the refusal.
-        if len(self._body) <= BODY_LIMIT:
+        if len(self._body) <= self._room:
             self._body += chunk
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:

@@ -28,6 +28,7 @@ from tutti.runtime.aggregate import Aggregates
 from tutti.sandbox import probe
 from tutti.server.auth import SignInCodes
 from tutti.sessions.actor import Sessions
+from tutti.sessions.composing import Composer
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.workspaces import Workspace
 from tutti.solo.actor import SoloTasks
@@ -66,6 +67,10 @@ class Services:
     @property
     def registrar(self) -> Registrar:
         return Registrar(self.db, self.state, self.recovery)
+
+    @property
+    def composer(self) -> Composer:
+        return Composer(self.state, self.catalog, self.forges.all)
 
     @property
     def plans(self) -> PlanService:

@@ -19,6 +19,7 @@ from tutti.lib.secrets import known
 from tutti.runtime.work import Performer, Report, Work, delivery
 from tutti.sessions import messages, workspaces
 from tutti.sessions.actor import Sessions
+from tutti.sessions.attachments import Attachments, named_in
 from tutti.sessions.environment import JobEnvironment
 from tutti.sessions.host_context import host_context, prompt_for
 from tutti.sessions.model import Session, TurnRecord
@@ -79,6 +80,12 @@ class SessionEffects:
         id, afar = session.agent_target_id, bool(worker_of(session.cwd))
         agent = _WORKERS_OWN if afar else self.catalog.require(workspace.place, id).config
         prompt, context = prompt_for(turn), host_context(session, turn)
+        if session.role == "source" and session.instructions and not session.conversation_id:
+            prompt = f"{session.instructions}\n\n{prompt}"
+        files, ids = Attachments(self.environment.state), [] if afar else session.attachment_ids
+        attached = files.for_agent(ids, shown=[] if turn.reminded else named_in(prompt))
+        if session.attachment_ids:
+            prompt = files.with_paths(prompt, here=not afar)
         request = TurnRequest(
             agent=agent if afar else providers.located(agent, workspace.place.search_path),
             cwd=session.cwd,
@@ -89,6 +96,7 @@ class SessionEffects:
             settings=session.settings,
             compaction=session.compaction,
             read_only=_only_reads(session, turn),
+            attached=attached,
         )
         limit = session.timeout_seconds
         spec = JobSpec(
@@ -102,7 +110,9 @@ class SessionEffects:
             agent=id,
             secrets=known.sealed_in(prompt + context),
             reach={
-                "read_only": request.read_only or request.settings.permission_mode_id == "read-only"
+                "read_only": request.read_only
+                or request.settings.permission_mode_id == "read-only",
+                "read": request.attached_folders,
             },
         )
         return self.environment.in_session(spec, workspace, session, agent)

@@ -6,6 +6,7 @@ from tutti.lib.secrets import redact
 from tutti.runtime.change import Change
 from tutti.sessions import turns
 from tutti.sessions.activation import set_mode
+from tutti.sessions.attachments import named_in
 from tutti.sessions.messages import (
     Answer,
     CancelAll,
@@ -20,7 +21,7 @@ from tutti.sessions.messages import (
     Submitted,
     Update,
 )
-from tutti.sessions.model import Conversation
+from tutti.sessions.model import Conversation, Session
 
 TITLE_LENGTH = 80
 _UNSAVED = "so nothing would save what a further turn wrote. While it works, send --guidance."
@@ -34,6 +35,10 @@ _INSTEAD: dict[Role, str] = {
 """Only Tutti begins a turn in these, since only then is the work saved and checked."""
 
 
+def title_from(text: str) -> str:
+    return " ".join(redact(text).split())[:TITLE_LENGTH]
+
+
 def open_session(conversation: Conversation, command: Open, change: Change) -> Submitted:
     session = conversation.session
     if session.latest_turn_id:
@@ -41,10 +46,13 @@ def open_session(conversation: Conversation, command: Open, change: Change) -> S
             "request_id_conflict",
             f"Session {session.id!r} exists. Send it input, or choose another agentSessionId.",
         )
-    session.title = session.title or " ".join(redact(command.text).split())[:TITLE_LENGTH]
+    session.title = session.title or title_from(command.text)
     if command.mode:
         set_mode(conversation, SetMode(command.mode), change)
-    return submit(conversation, command, change)
+    submitted = submit(conversation, command, change)
+    if command.without_agent:
+        turns.settle(conversation, conversation.turns[-1], "completed", None, change)
+    return submitted
 
 
 def submit(conversation: Conversation, command: Submit, change: Change) -> Submitted:
@@ -66,8 +74,15 @@ def submit(conversation: Conversation, command: Submit, change: Change) -> Submi
         if unowned and (instead := _INSTEAD.get(conversation.session.role)):
             raise Refusal("forbidden", instead)
         turn = turns.queue(conversation, command, change)
+        _note_attachments(conversation.session, command.text)
     turns.say(conversation, turn, command.origin, command.text, change, key=command.submit_id)
     return Submitted(turn_id=turn.turn_id)
+
+
+def _note_attachments(session: Session, text: str) -> None:
+    # Autopilot's texts are strangers', who could have seen an attachment's id in a draft.
+    if session.role != "autopilot":
+        session.attachment_ids = list(dict.fromkeys([*session.attachment_ids, *named_in(text)]))
 
 
 def offer(conversation: Conversation, command: Offer, change: Change) -> None:

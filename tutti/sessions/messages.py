@@ -75,6 +75,8 @@ class Open(Submit):
 
     session: Session
     mode: ModeRequest | None = None
+    without_agent: bool = False
+    """The first turn is over at once, since the user has done its work, as with their own plan."""
 
 
 @dataclass(frozen=True)

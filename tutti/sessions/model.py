@@ -43,6 +43,15 @@ class BaseChoice(Closed):
     wip: bool = False
 
 
+class TicketLink(Model):
+    """The ticket that some work was started for."""
+
+    forge: str
+    """The identity of its repository, which need not be the one that the work is pushed to."""
+    number: int
+    url: str
+
+
 class Session(Stamped):
     id: str
     workspace_id: str
@@ -66,7 +75,13 @@ class Session(Stamped):
     timeout_seconds: float | None = None
     """The working time that each turn may take."""
     instructions: str = ""
-    """Sent with each turn, outside the transcript. A source has Tutti Mode's instead."""
+    """Sent with each turn, outside the transcript. A source has Tutti Mode's instead.
+
+    A source's say what came before its agent's first turn, and go before that turn's prompt.
+    """
+    ticket: TicketLink | None = None
+    attachment_ids: list[str] = []
+    """The files that its messages have named, which its agent may read."""
     read_only: bool = False
     compaction: Compaction | None = None
     tutti_mode_activation: Activation | None = None

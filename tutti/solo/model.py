@@ -12,7 +12,7 @@ from tutti.lib.secrets import redact
 from tutti.rounds.messages import Owner
 from tutti.rounds.model import Outcome, Repair, Round, new_round
 from tutti.rounds.rules import claims_of
-from tutti.sessions.model import Spending
+from tutti.sessions.model import Spending, TicketLink
 from tutti.worktrees import slots
 from tutti.worktrees.model import Site
 from tutti.worktrees.set_aside import IgnoredWork
@@ -55,6 +55,7 @@ class SoloTask(Site):
     worker: str = ""
     label: str = ""
     """Which machine was asked for, by name or by label."""
+    ticket: TicketLink | None = None
     close_policy: ClosePolicy
     state: State = "queued"
     rounds: list[Round] = []

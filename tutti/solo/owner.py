@@ -40,7 +40,7 @@ class TaskOwners:
             needs=MachineNeeds(task.agent_target_id, round.turn_id, *machine),
             setup_subject=f"try {task.failed_setups}",
             ref=f"turns/{round.number}",
-            title=f"Repair: {task.title}" if round.repair else headline(round.message),
+            title=f"Repair: {task.title}" if round.repair else _subject(task, round),
             moves_branch=True,
             may_be_rebased=True,
         )
@@ -77,6 +77,10 @@ class TaskOwners:
             timeout_seconds=self.config.current.timers.run_timeout_seconds,
             instructions=render(__package__, "instructions.md", task=task),
         )
+
+
+def _subject(task: SoloTask, round: Round) -> str:
+    return task.title if round.number == 1 else headline(round.message)
 
 
 def unheard(task: SoloTask, round: Round, has_conversation: bool) -> str:

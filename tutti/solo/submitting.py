@@ -14,13 +14,14 @@ from tutti.lib.ids import derived_id
 from tutti.runtime import ledger
 from tutti.runtime.change import Receipt
 from tutti.sessions import workspaces
+from tutti.sessions.composing import AttachmentIds, Composer, TicketName
 from tutti.sessions.model import BaseChoice
 from tutti.solo.actor import SoloTasks
 from tutti.solo.messages import Create, submission
 from tutti.solo.model import ClosePolicy, SoloTask, headline
 from tutti.solo.views import SnakeInput
 from tutti.storage.database import Database
-from tutti.worktrees.machines import MachineNeeds, Machines
+from tutti.worktrees.machines import LOCAL, MachineNeeds, Machines
 from tutti.worktrees.survey import Survey, learn_secrets_of
 
 RequestId = Annotated[str, Field(min_length=1, max_length=256)]
@@ -31,7 +32,10 @@ class NewTask(SnakeInput):
     workspace_id: str
     request_id: RequestId
     """Sending the same request again gives the same task."""
-    prompt: Text
+    prompt: Text = ""
+    """It may be left out with a `ticket`."""
+    attachment_ids: AttachmentIds = []
+    ticket: TicketName = ""
     agent: str = ""
     """Empty for the default agent."""
     model: str = ""
@@ -52,23 +56,36 @@ class Submitter:
     tasks: SoloTasks
     catalog: Catalog
     machines: Machines
+    composer: Composer
 
     def submit(self, workspace: workspaces.Workspace, new: NewTask) -> str:
         """Returns the task's id."""
-        id, request = derived_id("solo-task", new.workspace_id, new.request_id), new.model_dump()
+        id = derived_id("solo-task", new.workspace_id, new.request_id)
+        # The ledger holds digests of requests that had neither.
+        request = new.model_dump(
+            exclude={n for n in ("attachment_ids", "ticket") if not dict(new)[n]}
+        )
         with self.db.read() as reader:
             replayed = ledger.replay(reader, submission(id, request), Receipt)
         if not replayed:
-            self.tasks.ask(id, Create(self._task(id, workspace, new), new.prompt, request))
+            self.tasks.ask(id, Create(*self._task(id, workspace, new), request))
         return id
 
-    def _task(self, id: str, workspace: workspaces.Workspace, new: NewTask) -> SoloTask:
+    def _task(self, id: str, workspace: workspaces.Workspace, new: NewTask) -> tuple[SoloTask, str]:
+        """With its first message."""
+        if not (new.prompt or new.ticket):
+            raise Refusal(
+                "malformed_request", "Say in prompt what you want done, or give a ticket."
+            )
+        if new.attachment_ids and (new.label or new.worker not in ("", LOCAL)):
+            raise stays_here()
+        worker = LOCAL if new.attachment_ids else new.worker
         if new.base and new.wip:
             raise Refusal("malformed_request", "Choose a base or the uncommitted work, not both.")
         learn_secrets_of(Path(workspace.path))
-        place, title = workspace.place, headline(new.prompt)
+        place = workspace.place
         agent_id = new.agent or self.catalog.default_id(place)
-        self.machines.require_possible(workspace, MachineNeeds(agent_id, "", new.worker, new.label))
+        self.machines.require_possible(workspace, MachineNeeds(agent_id, "", worker, new.label))
         provider = self.catalog.provider(place, agent_id)
         wanted = Assignment(
             agent_target_id=agent_id,
@@ -78,6 +95,8 @@ class Submitter:
         )
         if wanted.settings != Settings():
             self.catalog.menu(place, [wanted]).require(wanted)
+        said = self.composer.compose(workspace, wanted, new.prompt, new.attachment_ids, new.ticket)
+        title = headline(said.subject)
         survey = Survey(Path(workspace.path), BaseChoice(ref=new.base, wip=new.wip))
         if not (footing := survey.freeze(id, title)).base_commit:
             raise Refusal(
@@ -85,7 +104,7 @@ class Submitter:
                 f"A task needs a branch of its own, and {workspace.path} is not in a Git "
                 "repository. Run `git init` there, and make a commit.",
             )
-        return SoloTask(
+        task = SoloTask(
             key=id,
             workspace_id=workspace.id,
             workspace_path=workspace.path,
@@ -95,8 +114,14 @@ class Submitter:
             title=title,
             agent_target_id=agent_id,
             provider=provider,
-            worker=new.worker,
+            worker=worker,
+            ticket=said.ticket,
             label=new.label,
             settings=wanted.settings,
             close_policy=new.close_policy,
         )
+        return task, said.text
+
+
+def stays_here() -> Refusal:
+    return Refusal("malformed_request", "Attached files do not go to workers. Commit them instead.")

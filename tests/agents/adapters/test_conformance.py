@@ -1,5 +1,6 @@
 """What every adapter does, shown with the real runtime and a scripted model."""
 
+import base64
 import json
 import shutil
 import time
@@ -27,6 +28,7 @@ from tests.fake_model import (
     overflow,
     usage_limit,
 )
+from tests.images import png
 from tests.waiting import until
 from tutti.agents.adapters.common import FORGOTTEN
 
@@ -42,6 +44,12 @@ _QUESTION = {
     "header": "Colour",
     "question": "Which colour?",
     "options": [{"label": name, "description": name} for name in ("Red", "Blue")],
+}
+READERS = {
+    "claude": ("Read", "file_path"),
+    "copilot": ("view", "path"),
+    "opencode": ("read", "filePath"),
+    "gemini": ("read_file", "file_path"),
 }
 QUESTIONS = {
     "codex": ToolCall("request_user_input", {"questions": [_QUESTION | {"id": "colour"}]}),
@@ -75,6 +83,25 @@ def tokens(turn):
     return sum(u["input_tokens"] for u in usage), sum(u["output_tokens"] for u in usage)
 
 
+def test_an_attached_image_reaches_the_model_and_a_file_is_read_unasked(
+    name, talk, model, tmp_path
+):
+    image, notes = tmp_path / "a" / "shot.png", tmp_path / "b" / "notes.txt"
+    for path, content in (image, png()), (notes, b"attached-words"):
+        path.parent.mkdir()
+        path.write_bytes(content)
+    tool, key = READERS.get(name, (None, None))
+    model.play(ToolCall(tool, {key: str(notes)}) if tool else Shell(f"cat {notes}"), Text("Seen"))
+    attached = [{"path": str(image), "imageType": "image/png"}, {"path": str(notes)}]
+
+    turn = talk.turn("Look.", read_only=True, attached=attached).completes()
+
+    last = [each for each in model.requests if each.tools][-1]
+    assert last.mentions(base64.b64encode(png()).decode())
+    assert last.mentions("attached-words")
+    assert not turn.all("asked")
+
+
 def test_a_conversation_goes_on_in_a_new_process_with_a_new_context(name, talk, model):
     offered = talk.options()
     chosen, effort, wire_name = CHOICES[name]
@@ -82,6 +109,7 @@ def test_a_conversation_goes_on_in_a_new_process_with_a_new_context(name, talk, 
     semantics = {mode.id: mode.semantic for mode in offered.permission_modes}
     assert {"read-only", "ask", "full-access"} <= set(semantics.values())
     assert offered.defaults.permission_mode_id in semantics
+    assert offered.sees_images(chosen)
 
     model.play(Shell("tutti"), Text("Première réponse ✓"))
     first = talk.turn("/first-prompt", "full-access", host_context="first-context").completes()

@@ -53,6 +53,7 @@ async def options(agent: AgentConfig, cwd: str, host: Host) -> AgentOptions:
         return AgentOptions(
             models=session.choices(MODEL),
             permission_modes=MODES,
+            takes_images=session.takes_images,
             reasoning_efforts=session.choices(EFFORT),
             defaults=Settings(
                 model=session.current(MODEL),
@@ -95,9 +96,15 @@ async def _converse(session: Session, request: TurnRequest, host: Host) -> TurnE
         await session.connection.cancel(session.id)
 
     prompt, began = request.prompt, time.time() - _FILE_CLOCK_LAG
+    images = [
+        schema.ImageContentBlock(type="image", data=each.in_base64(), mime_type=each.image_type)
+        for each in request.images
+        if each.image_type and session.takes_images
+    ]
     while not host.canceled.is_set():
         texts = [request.host_context, prompt] if request.host_context else [prompt]
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=text) for text in texts]
+        blocks, images = [*blocks, *images], []
         reply = await alongside(session.connection.prompt(session.id, blocks), interrupt())
         for usage in session.client.meter.take():
             host.emit(usage)

@@ -45,8 +45,9 @@ def _opencode(request: TurnRequest, mode: str) -> Launch:
         rules |= {"edit": "ask", "bash": "ask"}
     # It loads a folder's plugins even when it is told to ignore that folder's settings.
     settings = (".opencode", "opencode.json", "opencode.jsonc")
-    if apart := mode == READ_ONLY.id and has_settings(request.cwd, *settings):
-        rules["external_directory"] = {f"{request.cwd}/*": "allow"}
+    apart = mode == READ_ONLY.id and has_settings(request.cwd, *settings)
+    if outside := [request.cwd] * apart + request.attached_folders:
+        rules["external_directory"] = {f"{folder}/*": "allow" for folder in outside}
     variables = {"OPENCODE_PERMISSION": json.dumps(rules)}
     if apart:
         variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
@@ -74,6 +75,7 @@ def _gemini(request: TurnRequest, mode: str) -> Launch:
         "GEMINI_API_HEADERS_TIMEOUT_MS": str(request.mcp_seconds * 1000),
     }
     stops: dict[str, Trouble] = {"max_tokens": "context"}
-    if mode == READ_ONLY.id and trusts and has_settings(request.cwd, ".gemini", ".env"):
-        return Launch(_EMPTY_FOLDER, ["--include-directories", request.cwd], variables, stops)
-    return Launch(request.cwd, [], variables, stops)
+    apart = mode == READ_ONLY.id and trusts and has_settings(request.cwd, ".gemini", ".env")
+    outside = [request.cwd] * apart + request.attached_folders
+    arguments = [word for folder in outside for word in ("--include-directories", folder)]
+    return Launch(_EMPTY_FOLDER if apart else request.cwd, arguments, variables, stops)

@@ -67,6 +67,7 @@ class Session:
     start: Start
     id: str = ""
     config: list[Any] | None = None
+    takes_images: bool = False
 
     @property
     def conversation_id(self) -> str:
@@ -77,6 +78,7 @@ class Session:
         """The request's conversation if the agent still has it, and otherwise a new one."""
         hello = await self.connection.initialize(acp.PROTOCOL_VERSION, _CAPABILITIES)
         can = hello.agent_capabilities or schema.AgentCapabilities()
+        self.takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
         servers = []
         if url := self.request.mcp_url:
             self.start.connects_to_tutti()

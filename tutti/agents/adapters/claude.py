@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import claude_agent_sdk as sdk
@@ -35,6 +35,7 @@ from tutti.agents.adapters.start import watched
 from tutti.agents.adapters.troubles import Failure, trouble_of
 from tutti.agents.interface import (
     AgentOptions,
+    AttachedFile,
     ConversationOpened,
     Host,
     Question,
@@ -84,6 +85,11 @@ async def _started(
         raise Failure(agent, "died", str(error).splitlines()[0]) from error
 
 
+def _image(file: AttachedFile) -> Json:
+    source = {"type": "base64", "media_type": file.image_type, "data": file.in_base64()}
+    return {"type": "image", "source": source}
+
+
 def _result_text(content: str | list[Json] | None) -> str:
     if isinstance(content, list):
         return "\n".join(block.get("text", "") for block in content)
@@ -122,7 +128,7 @@ class _Turn:
                 start.finish()
                 if self._host.canceled.is_set():
                     return CANCELED
-                await self._send(client, request.prompt)
+                await self._send(client, request.prompt, request.images)
                 return await alongside(
                     self._follow(client), self._steer(client), self._interrupt(client)
                 )
@@ -137,15 +143,18 @@ class _Turn:
                 require_choice(self._request.agent, "model", model, ids(offered.models))
             raise Failure(self._request.agent, trouble, str(error)) from error
 
-    async def _send(self, client: sdk.ClaudeSDKClient, text: str) -> None:
+    async def _send(
+        self, client: sdk.ClaudeSDKClient, text: str, images: Sequence[AttachedFile] = ()
+    ) -> None:
         message_id = str(uuid.uuid4())
         self._unanswered.add(message_id)
+        content = [*map(_image, images), {"type": "text", "text": text}] if images else text
 
         async def message() -> AsyncIterator[Json]:
             yield {
                 "type": "user",
                 "uuid": message_id,
-                "message": {"role": "user", "content": text},
+                "message": {"role": "user", "content": content},
                 # Text stays text: no slash command, and no file read in for an @path.
                 "client_composed": text.lstrip().startswith("/") or "@" in text,
             }

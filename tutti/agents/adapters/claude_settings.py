@@ -47,6 +47,7 @@ async def read_options(client: sdk.ClaudeSDKClient, *, with_policy: bool) -> Age
         reasoning_efforts=every_effort(efforts),
         efforts_by_model=efforts,
         defaults=Settings(permission_mode_id=ACCEPT_EDITS.id),
+        takes_images=True,
     )
 
 
@@ -92,6 +93,7 @@ def _launch_to_work(cwd: str) -> sdk.ClaudeAgentOptions:
 
 def launch_for(request: TurnRequest, mode: str, context_file: str) -> sdk.ClaudeAgentOptions:
     launch = (launch_to_read if mode == READ_ONLY.id else _launch_to_work)(request.cwd)
+    launch.add_dirs += request.attached_folders
     launch.resume = request.conversation_id
     launch.effort = cast(Any, request.settings.reasoning_effort or None)
     # With a snapshot, a resumed conversation would keep its first host context.

@@ -134,11 +134,12 @@ class _Turn:
 
     async def run(self) -> TurnEnd:
         prompts = [self._request.prompt]
+        images = [{"type": "localImage", "path": each.path} for each in self._request.images]
         while prompts and not self._host.canceled.is_set():
             reply = await self._server.call(
                 "turn/start",
                 threadId=self._thread_id,
-                input=_input("\n\n".join(prompts)),
+                input=[*images, *_input("\n\n".join(prompts))],
                 effort=self._request.settings.reasoning_effort or None,
                 sandboxPolicy=turn_sandbox(),
             )
@@ -153,7 +154,7 @@ class _Turn:
             if error := turn["error"]:
                 agent, resets = self._request.agent, self._resets_at_unix_ms
                 raise Failure(agent, _trouble(error), error["message"], resets)
-            prompts = self._guidance.take_unread()
+            prompts, images = self._guidance.take_unread(), []
         return COMPLETED
 
     async def open(self) -> None:

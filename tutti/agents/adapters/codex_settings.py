@@ -69,6 +69,12 @@ async def read_options(server: Server, cwd: str) -> AgentOptions:
         permission_modes=modes,
         reasoning_efforts=every_effort(efforts),
         efforts_by_model=efforts,
+        takes_images=True,
+        text_only_models=[
+            each["model"]
+            for each in listed
+            if "image" not in each.get("inputModalities", ["image"])
+        ],
         defaults=Settings(
             model=default,
             permission_mode_id="auto" if _allowed("auto", rules) else "supervised",

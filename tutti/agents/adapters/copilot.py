@@ -73,6 +73,7 @@ def _own_provider() -> Json | None:
 async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
     default = os.environ.get("COPILOT_MODEL", "")
     efforts: dict[str, list[str]] = {}
+    text_only = []
     if _own_provider():
         models = [Choice(id=default, label=default)] if default else []
     elif (await client.get_auth_status()).isAuthenticated:
@@ -80,6 +81,7 @@ async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
         usable = [model for model in listed if not model.policy or model.policy.state != "disabled"]
         models = [Choice(id=model.id, label=model.name) for model in usable]
         efforts = {model.id: model.supported_reasoning_efforts or [] for model in usable}
+        text_only = [model.id for model in usable if not model.capabilities.supports.vision]
     else:
         raise Failure(agent, "login", "it has no GitHub account")
     return AgentOptions(
@@ -87,6 +89,8 @@ async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
         permission_modes=MODES,
         reasoning_efforts=every_effort(efforts),
         efforts_by_model=efforts,
+        takes_images=True,
+        text_only_models=text_only,
         defaults=Settings(model=default, permission_mode_id=ACCEPT_EDITS.id),
     )
 
@@ -135,7 +139,13 @@ class _Turn:
             if self._host.canceled.is_set():
                 return CANCELED
             self._unread.append(request.prompt)
-            await session.send(request.prompt)
+            # Without a name, the SDK drops the event that shows the message as read.
+            images: list[Any] = [
+                {"type": "file", "path": each.path, "displayName": Path(each.path).name}
+                for each in request.images
+            ]
+            sees = offered.sees_images(request.settings.model)
+            await session.send(request.prompt, attachments=images if images and sees else None)
             end = await alongside(
                 self._follow(), self._steer(session), self._interrupt(session), self._watch(client)
             )

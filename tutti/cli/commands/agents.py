@@ -1,13 +1,14 @@
 """The agent commands, made from their table, and the few of the user's that stand beside them."""
 
+import sys
 from contextlib import nullcontext
 from typing import BinaryIO
 
 import click
 
 from tutti.agents.commands import COMMANDS, STARTS_WORK, AgentCommand, Flag
-from tutti.cli.base import Command, Group, Json, show, working
-from tutti.cli.client import connect, in_agent, segment
+from tutti.cli.base import Command, Failure, Group, Json, printable, show, working
+from tutti.cli.client import Client, connect, in_agent, segment
 from tutti.config import variables
 from tutti.lib.text import decode_input
 
@@ -91,7 +92,7 @@ def _group(words: str, help: str) -> Group:
     return Group(words.split()[-1], [command_for(each) for each in members], help=help)
 
 
-plan = _group("plan", "Check a plan file, or as the planning agent propose and run one.")
+plan = _group("plan", "Check or print a plan, or as the planning agent propose and run one.")
 plan.add_command(_group("plan issue", "Coordinate an accepted plan."))
 agent = _group("agent", "List the agents and their options.\n$ tutti agent list")
 goal_review = _group("goal-review", "Judge a finished plan, as its independent reviewer.")
@@ -115,6 +116,41 @@ def check(file: BinaryIO) -> None:
         for task in document.tasks
     ]
     show(document.model_dump(), "\n".join([f"The plan is valid: {document.title}", *tasks]))
+
+
+@plan.command("show")
+@click.argument("id", required=False)
+@click.option("--revision", type=click.IntRange(1), metavar="N", help="By default the latest.")
+def show_plan(id: str | None, revision: int | None) -> None:
+    """Print the plan of a conversation or execution as its document; by default the latest here.
+
+    $ tutti plan show 3f2a  # save it, edit it, and give it to `tutti run --file`
+    """
+    client = connect()
+    found = client.get(f"{_workflow_path(client, id)}/document", revision=revision)
+    text = found["content"]
+    show(
+        found,
+        lambda: click.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False),
+    )
+
+
+def _workflow_path(client: Client, id: str | None) -> str:
+    issue_id = None
+    if not id:
+        workspace = client.workspace()
+        sessions = [each["id"] for each in client.get(f"{workspace}/agent-sessions")["sessions"]]
+    elif client.get("/v1/lookup", kind="session", prefix=id)["matches"]:
+        workspace, *sessions = client.find("session", id)
+    else:
+        workspace, issue_id = client.find("issue", id)
+        issue = client.get(f"{workspace}/issues/{segment(issue_id)}")["issue"]
+        sessions = [issue["sourceSessionId"]]
+    for session in filter(None, sessions):
+        for each in client.get(f"{workspace}/workflows", sourceSessionId=session)["workflows"]:
+            if issue_id in (None, *(operation["issueId"] for operation in each["operations"])):
+                return f"{workspace}/workflows/{each['workflow']['id']}"
+    raise Failure("not_found", "No plan was proposed there. Start one with `tutti run GOAL`.")
 
 
 @agent.command()

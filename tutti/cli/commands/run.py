@@ -1,11 +1,14 @@
 """`run` and `attach`."""
 
 import uuid
+from typing import BinaryIO
 
 import click
 
+from tutti.cli.attaching import attach_option, ticket_option, upload
 from tutti.cli.base import Command, Failure, show
 from tutti.cli.client import Client, connect, segment
+from tutti.cli.commands.agents import read_plan
 from tutti.cli.follow import Follower, start_conversation, text_content
 from tutti.cli.render import screen
 from tutti.cli.unchecked import has_checks, offer_checks
@@ -15,23 +18,44 @@ PERCENT = click.IntRange(0, 100)
 
 
 @click.command(cls=Command)
-@click.argument("goal")
+@click.argument("goal", required=False)
+@ticket_option
+@attach_option
+@click.option("--file", type=click.File("rb"), metavar="PLAN", help="Review and run your own plan.")
 @click.option(
     "--agent", default="", metavar="ID", help="The agent that plans. See `tutti agent list`."
 )
+@click.option("--model", default="", metavar="ID", help="The planner's model.")
 @click.option("--base", default="", metavar="REF", help="Start from this commit, not from HEAD.")
 @click.option("--wip", is_flag=True, help="Start from HEAD with your uncommitted files.")
 @click.option("--effect", type=PERCENT, help="How much quality matters; 50 by default.")
 @click.option("--speed", type=PERCENT, help="How much waiting matters; 50 by default.")
-def run(goal: str, agent: str, base: str, wip: bool, effect: int | None, speed: int | None) -> None:
+def run(
+    goal: str | None,
+    ticket: str,
+    files: list[tuple[str, bytes]],
+    file: BinaryIO | None,
+    agent: str,
+    model: str,
+    base: str,
+    wip: bool,
+    effect: int | None,
+    speed: int | None,
+) -> None:
     """Have an agent plan GOAL, review the plan, and get one checked branch.
 
     $ tutti run "add CSV export"
     $ tutti run "port the parser to Rust" --agent codex --base origin/main
+    $ tutti run --ticket 42 --attach mockup.png
+    $ tutti run --file plan.md
     """
     if base and wip:
         raise click.UsageError("Give --base or --wip, not both.")
-    _require_text(goal)
+    plan = read_plan(file) if file else ""
+    if file and not plan.strip():
+        raise click.UsageError("The plan is blank. `tutti plan show` prints one to start from.")
+    if goal is not None or not (ticket or plan):
+        _require_text(goal or "")
     client = connect()
     workspace = client.workspace()
     is_checked = has_checks(client, workspace)
@@ -39,9 +63,13 @@ def run(goal: str, agent: str, base: str, wip: bool, effect: int | None, speed: 
     fields = {
         "base": {"ref": base, "wip": wip},
         "initialTuttiModeActivation": mode,
+        "model": model,
+        "ticket": ticket,
+        "plan": plan,
+        "attachmentIds": upload(client, files),
         "environment": variables.for_request(),
     }
-    session_id = start_conversation(client, workspace, goal, agentTargetId=agent, **fields)
+    session_id = start_conversation(client, workspace, goal or "", agentTargetId=agent, **fields)
     follower = Follower(client, workspace, session_id)
     follow_to_the_end(follower, is_checked)
 

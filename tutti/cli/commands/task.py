@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import click
 
+from tutti.cli.attaching import attach_option, ticket_option, upload
 from tutti.cli.base import Failure, Group, Json, show, wants_json, working
 from tutti.cli.client import Client, connect
 from tutti.cli.commands.execution import show_diff
@@ -46,6 +47,8 @@ def task() -> None:
 @click.option("--agent", default="", metavar="ID", help="See `tutti agent list`.")
 @click.option("--prompt", metavar="TEXT", help="What the agent is to do.")
 @click.option("--prompt-file", type=click.File("rb"), metavar="PATH", help="The same; - for stdin.")
+@ticket_option
+@attach_option
 @click.option("--model", default="", metavar="ID", help="See `tutti agent composer-options`.")
 @click.option("--effort", default="", metavar="ID", help="The reasoning effort.")
 @click.option("--permission-mode", default="", metavar="ID", help="What it may do unasked.")
@@ -61,15 +64,24 @@ def task() -> None:
     help="By default it closes once it is done and its checks pass. `never` waits for you.",
 )
 @wait_option
-def submit(prompt: str | None, prompt_file: BinaryIO | None, wait: bool, **choices: object) -> None:
+def submit(
+    prompt: str | None,
+    prompt_file: BinaryIO | None,
+    files: list[tuple[str, bytes]],
+    wait: bool,
+    **choices: object,
+) -> None:
     """Start a task.
 
     $ tutti task submit --prompt "fix the login test" --wait
     $ tutti task submit --prompt-file bug.md --agent codex --close-on never
+    $ tutti task submit --ticket 42 --attach screenshot.png
     """
     if choices["base"] and choices["wip"]:
         raise click.UsageError("Give --base or --wip, not both.")
-    text, client = _text("prompt", prompt, prompt_file), connect()
+    if prompt is not None or prompt_file or not choices["ticket"]:
+        choices["prompt"] = _text("prompt", prompt, prompt_file)
+    client = connect()
     workspace_id = client.workspace_id()
     # The task freezes the settings, so a red check would follow it through every repair.
     if not (has_checks(client, f"/v1/workspaces/{workspace_id}") or offer_checks()):
@@ -77,10 +89,9 @@ def submit(prompt: str | None, prompt_file: BinaryIO | None, wait: bool, **choic
     if choices["wip"]:
         name_untracked_files(client)
     where = {"workspace_id": workspace_id, "request_id": str(uuid.uuid4())}
+    choices["attachment_ids"] = upload(client, files)
     with working("Starting the task"):
-        found = client.post(
-            TASKS, {"prompt": text, "environment": variables.for_request(), **where, **choices}
-        )
+        found = client.post(TASKS, {"environment": variables.for_request(), **where, **choices})
     _go_on(client, found, wait)
 
 

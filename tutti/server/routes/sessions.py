@@ -17,11 +17,14 @@ from tutti.evidence.records import Records
 from tutti.evidence.status import StatusVerdict
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
+from tutti.plans import written
 from tutti.runtime.aggregate import Provided
 from tutti.server.handlers import TextFile
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
 from tutti.server.services import Services
 from tutti.sessions import messages, store
+from tutti.sessions.composing import AttachmentIds, TicketName
+from tutti.sessions.inputs import title_from
 from tutti.sessions.model import Activation, BaseChoice, ChatMessage, Session, Turn
 from tutti.sessions.views import SessionView, session_view
 from tutti.sessions.workspaces import Environment, Workspace
@@ -45,7 +48,12 @@ class NewSession(Settings):
     agent_target_id: str
     """Empty for the default agent."""
     client_submit_id: Id
-    initial_content: Content
+    initial_content: Content = []
+    """It may be left out with a `ticket` or a `plan`."""
+    attachment_ids: AttachmentIds = []
+    ticket: TicketName = ""
+    plan: str = ""
+    """A plan's document. It goes to review in place of a first turn, with Tutti Mode on."""
     title: str = ""
     cwd: str = ""
     visible: bool = True
@@ -67,6 +75,8 @@ def create_session(app: Services, workspace: Workspace, body: NewSession) -> Ses
 
 
 def _open(app: Services, workspace: Workspace, body: NewSession) -> None:
+    if not (body.initial_content or body.ticket or body.plan):
+        raise Refusal("malformed_request", "Say in initialContent what you want done.")
     agent = app.catalog.require(
         workspace.place, body.agent_target_id or app.catalog.default_id(workspace.place)
     )
@@ -90,14 +100,24 @@ def _open(app: Services, workspace: Workspace, body: NewSession) -> None:
         settings=_supported(app, workspace, agent.id, Settings(**dict(body))),
         base=body.base,
     )
+    words = _text(body.initial_content)
+    document = app.plans.validate(workspace, session, body.plan.encode()) if body.plan else None
+    words = words or (document.title if document else "")
+    said = app.composer.compose(
+        workspace, _reader(session), words, body.attachment_ids, body.ticket
+    )
+    session.title, session.ticket = body.title or title_from(said.subject), said.ticket
     command = messages.Open(
         session_id=session.id,
         submit_id=body.client_submit_id,
-        text=_text(body.initial_content),
+        text=said.text,
         session=session,
         mode=body.initial_tutti_mode_activation,
     )
-    app.sessions.ask(session.id, command)
+    if document:
+        written.put_to_review(app.plans, app.sessions, workspace, command, body.plan, document)
+    else:
+        app.sessions.ask(session.id, command)
 
 
 class SessionQuery(Paged):
@@ -173,6 +193,7 @@ def update_session(
 class Input(Model):
     content: Content
     client_submit_id: Id
+    attachment_ids: AttachmentIds = []
     guidance: bool = False
     turn_id: str | None = None
 
@@ -186,11 +207,16 @@ class InputReply(SessionReply):
 @route("POST", "/{sessionID}/input")
 def send_input(app: Services, workspace: Workspace, session_id: str, body: Input) -> InputReply:
     """Queues as the next turn, unless it is guidance for the running one."""
-    _view(app, workspace, session_id)
+    source = _view(app, workspace, session_id)
+    if body.guidance and body.attachment_ids:
+        message = "A running turn takes no files. Send them as the next message."
+        raise Refusal("malformed_request", message)
+    its_own = app.environment.seen_by(workspace, source.variables)
+    said = app.composer.compose(its_own, _reader(source), _text(body.content), body.attachment_ids)
     command = messages.Submit(
         session_id=session_id,
         submit_id=body.client_submit_id,
-        text=_text(body.content),
+        text=said.text,
         guidance=body.guidance,
         turn_id=body.turn_id,
     )
@@ -327,6 +353,10 @@ def _supported(app: Services, workspace: Workspace, agent_id: str, settings: Set
         wanted = Assignment(**dict(settings), agent_target_id=agent_id)
         app.catalog.menu(workspace.place, [wanted]).require(wanted)
     return settings
+
+
+def _reader(session: Session) -> Assignment:
+    return Assignment(agent_target_id=session.agent_target_id, model=session.settings.model)
 
 
 def _text(content: list[TextBlock]) -> str:

@@ -7,15 +7,18 @@ from pydantic import Field
 
 from actors import Message
 from actors.messages import Reply
+from tutti.agents.menu import Assignment
 from tutti.executions.result import Diff
+from tutti.jobs.model import worker_of
 from tutti.lib.model import RepositoryPath
 from tutti.runtime import outbox
 from tutti.server.routing import Paged, Routes
 from tutti.server.services import Services
 from tutti.sessions import workspaces
+from tutti.sessions.composing import AttachmentIds
 from tutti.solo import messages, store, views
 from tutti.solo.model import State
-from tutti.solo.submitting import NewTask, RequestId, Submitter, Text
+from tutti.solo.submitting import NewTask, RequestId, Submitter, Text, stays_here
 from tutti.solo.views import Snake, SnakeInput, SoloTaskDetail, SoloTaskRow
 from tutti.storage.database import Reader
 from tutti.worktrees.model import repository_of
@@ -57,7 +60,7 @@ def list_solo_tasks(app: Services, query: TaskQuery) -> SoloTaskPage:
 @route("POST", "", status=201)
 def submit_solo_task(app: Services, body: NewTask) -> SoloTaskDetail:
     app.config.require_valid()
-    submitter = Submitter(app.db, app.solo, app.catalog, app.machines)
+    submitter = Submitter(app.db, app.solo, app.catalog, app.machines, app.composer)
     with app.db.read() as reader:
         workspace = workspaces.require(reader, body.workspace_id)
     with app.starting(workspace, body.environment) as workspace:
@@ -122,6 +125,7 @@ def accept_solo_task(app: Services, task_id: str, body: TaskDecision) -> SoloTas
 class FollowUp(SnakeInput):
     request_id: RequestId
     message: Text
+    attachment_ids: AttachmentIds = []
     interrupt: bool = False
     reload: bool = False
     """Take the workspace's `.tutti.yaml` as it is now, in place of the frozen one."""
@@ -133,12 +137,17 @@ class FollowUp(SnakeInput):
 def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> SoloTaskDetail:
     """A follow-up to the task as it is now. Sending the same request again adds no turn."""
     with app.db.read() as reader:
-        folder = Path(store.require(reader, task_id).workspace_path)
-    project = settings_to_reload(folder) if body.reload else None
+        task = store.require(reader, task_id)
+        workspace = workspaces.require(reader, task.workspace_id)
+    project = settings_to_reload(Path(task.workspace_path)) if body.reload else None
+    if body.attachment_ids and worker_of(task.directory or ""):
+        raise stays_here()
+    agent = Assignment(agent_target_id=task.agent_target_id, model=task.settings.model)
+    workspace = app.environment.seen_by(workspace, task.variables)
     say = messages.Say(
         task_id,
         body.request_id,
-        body.message,
+        app.composer.compose(workspace, agent, body.message, body.attachment_ids).text,
         body.interrupt,
         project=project,
         expected_turn_id=body.expected_turn_id,

@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from tutti.plans import actor, views
+from tutti.lib.errors import Refusal
+from tutti.lib.model import Model
+from tutti.plans import actor, files, views
 from tutti.plans.model import Plan
 from tutti.plans.service import DecisionRequest, Preview
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more
@@ -42,6 +44,28 @@ def list_workflows(app: Services, workspace: Workspace, query: WorkflowQuery) ->
 def get_workflow(app: Services, workspace: Workspace, workflow_id: str) -> views.WorkflowSnapshot:
     with app.db.read() as reader:
         return views.snapshot(reader, app.state, actor.require(reader, workspace.id, workflow_id))
+
+
+class DocumentQuery(Model):
+    revision: int | None = Field(default=None, ge=1)
+    """By default the latest."""
+
+
+class PlanText(Model):
+    revision: int
+    content: str
+
+
+@route("GET", "/{workflowID}/document")
+def get_workflow_document(
+    app: Services, workspace: Workspace, workflow_id: str, query: DocumentQuery
+) -> PlanText:
+    """A revision as it was written, with a mark in place of each secret."""
+    with app.db.read() as reader:
+        revisions = actor.require(reader, workspace.id, workflow_id).revisions
+    if (number := query.revision or len(revisions)) > len(revisions):
+        raise Refusal("not_found", f"This plan's last revision is number {len(revisions)}.")
+    return PlanText(revision=number, content=files.text(app.state, revisions[number - 1]))
 
 
 @route("GET", "/{workflowID}/preview")

@@ -1,4 +1,5 @@
 import { keepPreviousData } from "@tanstack/react-query";
+import { attachmentIds, type Draft } from "~/composer/draft";
 import { api, body, http } from "./client";
 
 export const SESSION = "/v1/workspaces/{workspaceID}/agent-sessions/{sessionID}";
@@ -34,7 +35,7 @@ export const textContent = (text: string) => [{ type: "text" as const, text }];
 export const sendInput = (
   workspaceID: string,
   sessionID: string,
-  { id, text, ...options }: { id: string; text: string; guidance?: boolean; turnId?: string },
+  { id, text, guidance, turnId, ...draft }: Draft & { guidance?: boolean; turnId?: string },
 ) =>
   body(
     http.POST(`${SESSION}/input`, {
@@ -42,7 +43,9 @@ export const sendInput = (
       body: {
         content: textContent(text),
         clientSubmitId: id,
-        ...options,
+        attachmentIds: attachmentIds(draft),
+        guidance,
+        turnId,
       },
     }),
   );

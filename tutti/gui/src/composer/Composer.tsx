@@ -1,10 +1,17 @@
 import "./composer.css";
 import { useMutation } from "@tanstack/react-query";
-import { ArrowUp, Square, Waypoints } from "lucide-react";
-import type { KeyboardEvent, ReactNode } from "react";
+import { ArrowUp, Paperclip, Square, Ticket, Waypoints } from "lucide-react";
+import {
+  type ClipboardEvent,
+  type DragEvent,
+  type KeyboardEvent,
+  type ReactNode,
+  useRef,
+} from "react";
 import { useStore } from "~/store";
 import { Button, IconButton } from "~/ui/Button";
-import { type Draft, draftStore, NO_DRAFT, writeDraft } from "./draft";
+import { Attachments, useAttach } from "./Attachments";
+import { changeDraft, type Draft, draftStore, NO_DRAFT, writeDraft } from "./draft";
 
 interface Props {
   /** The draft is kept under this name. */
@@ -19,6 +26,8 @@ interface Props {
   stop?: () => void;
   /** Nothing can be queued: every message goes into the running turn. */
   guidesOnly?: boolean;
+  /** It starts work, which a ticket can describe. */
+  takesTicket?: boolean;
   disabled?: boolean;
   autoFocus?: boolean;
   /** The mode's badge and the agent's settings. */
@@ -38,7 +47,23 @@ export function Composer({ name, onTutti, stop, guidesOnly = false, ...props }: 
     },
   });
   const suggesting = !!onTutti && !!draft.text && COMMAND.startsWith(draft.text.toLowerCase());
-  const ready = !!draft.text.trim() && !props.disabled && !send.isPending;
+  const attach = useAttach(name);
+  const picker = useRef<HTMLInputElement>(null);
+  const said = !!(draft.text.trim() || draft.ticket?.trim());
+  const ready = said && !props.disabled && !send.isPending && !attach.isPending;
+
+  function take(event: ClipboardEvent | DragEvent, { files }: DataTransfer) {
+    if (guidesOnly || !files.length) return;
+    event.preventDefault();
+    attach.mutate([...files]);
+  }
+
+  function onPaste(event: ClipboardEvent) {
+    // Text from a spreadsheet or a document comes with a picture of itself.
+    const { types } = event.clipboardData;
+    if (!(types.includes("text/plain") && types.includes("text/html")))
+      take(event, event.clipboardData);
+  }
 
   function write(text: string) {
     const isCommand = onTutti && TYPED_COMMAND.test(text);
@@ -60,7 +85,13 @@ export function Composer({ name, onTutti, stop, guidesOnly = false, ...props }: 
   }
 
   return (
-    <div className="composer">
+    // biome-ignore lint/a11y/noStaticElementInteractions: the keyboard has a button for the same
+    <div
+      className="composer"
+      onPaste={onPaste}
+      onDrop={(event) => take(event, event.dataTransfer)}
+      onDragOver={(event) => event.dataTransfer.types.includes("Files") && event.preventDefault()}
+    >
       {suggesting && (
         <button type="button" className="item suggestion" onClick={() => submit(false)}>
           <Waypoints className="toned" data-tone="accent" />
@@ -79,9 +110,46 @@ export function Composer({ name, onTutti, stop, guidesOnly = false, ...props }: 
         onChange={(event) => write(event.target.value)}
         onKeyDown={onKeyDown}
       />
+      <Attachments draft={name} files={draft.attachments ?? []} />
       <div className="composer-bar">
-        <div className="composer-settings">{props.children}</div>
-        {stop && ready && !guidesOnly && (
+        <div className="composer-settings">
+          {props.children}
+          {props.takesTicket && (
+            <label className="ticket">
+              <Ticket />
+              <input
+                aria-label="Ticket"
+                title="A ticket's number or address. Its text and its members' comments go along."
+                placeholder="Ticket"
+                spellCheck={false}
+                value={draft.ticket ?? ""}
+                onChange={(event) => changeDraft(name, { ticket: event.target.value })}
+                onKeyDown={onKeyDown}
+              />
+            </label>
+          )}
+        </div>
+        {!guidesOnly && (
+          <>
+            <input
+              ref={picker}
+              type="file"
+              multiple
+              hidden
+              onChange={({ target }) => {
+                attach.mutate([...(target.files ?? [])]);
+                target.value = "";
+              }}
+            />
+            <IconButton
+              icon={Paperclip}
+              label="Attach files"
+              busy={attach.isPending}
+              onClick={() => picker.current?.click()}
+            />
+          </>
+        )}
+        {stop && ready && !guidesOnly && !draft.attachments?.length && (
           <Button title="Send it into the running turn (Ctrl+Enter)" onClick={() => submit(true)}>
             Guide now
           </Button>

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { http } from "~/api/client";
 import { textContent } from "~/api/sessions";
 import { Composer } from "~/composer/Composer";
-import type { Draft } from "~/composer/draft";
+import { attachmentIds, type Draft } from "~/composer/draft";
 import { DEFAULT_PREFERENCES, TuttiMode } from "~/composer/TuttiMode";
 import { useAgentChoice } from "~/composer/useAgentChoice";
 import { useStored } from "~/store";
@@ -26,7 +26,7 @@ export function NewConversation({
   const navigate = useNavigate();
   const { agentId, settings, ...agent } = useAgentChoice("conversation", workspaceId);
 
-  async function start({ id, text }: Draft) {
+  async function start({ id, text, ticket, ...draft }: Draft) {
     const mode = { status: "active", source: "slash_command", ...choice.preferences } as const;
     await http.POST("/v1/workspaces/{workspaceID}/agent-sessions", {
       params: { path: { workspaceID: workspaceId } },
@@ -35,7 +35,9 @@ export function NewConversation({
         agentSessionId: id,
         agentTargetId: agentId,
         clientSubmitId: id,
-        initialContent: textContent(text),
+        initialContent: text.trim() ? textContent(text) : undefined,
+        attachmentIds: attachmentIds(draft),
+        ticket: ticket?.trim(),
         initialTuttiModeActivation: choice.on ? mode : null,
       },
     });
@@ -54,6 +56,7 @@ export function NewConversation({
         autoFocus={!matchMedia("(pointer: coarse)").matches}
         disabled={agent.nobody}
         send={start}
+        takesTicket
         onTutti={() => choose({ on: true })}
       >
         <TuttiMode

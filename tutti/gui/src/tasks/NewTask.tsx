@@ -4,7 +4,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { CircleCheck, GitCommitHorizontal } from "lucide-react";
 import { body, http, type Schemas } from "~/api/client";
 import { Composer } from "~/composer/Composer";
-import type { Draft } from "~/composer/draft";
+import { attachmentIds, type Draft } from "~/composer/draft";
 import { useAgentChoice } from "~/composer/useAgentChoice";
 import { WorkspaceSelect } from "~/composer/WorkspaceSelect";
 import { UntrackedFiles } from "~/review/Terms";
@@ -51,13 +51,15 @@ export function NewTask(props: { workspaces: Schemas["Workspace"][]; first: stri
   });
   const unready = start === "wip" ? untracked.isPending : start === "ref" && !ref.trim();
 
-  async function submit({ id, text }: Draft) {
+  async function submit({ id, text, ticket, ...draft }: Draft) {
     const task = await body(
       http.POST(TASKS, {
         body: {
           workspace_id: workspaceId,
           request_id: id,
-          prompt: text,
+          prompt: text.trim() ? text : undefined,
+          attachment_ids: attachmentIds(draft),
+          ticket: ticket?.trim(),
           agent: agentId,
           model: settings.model,
           effort: settings.reasoningEffort,
@@ -85,6 +87,7 @@ export function NewTask(props: { workspaces: Schemas["Workspace"][]; first: stri
         placeholder="Describe the task"
         disabled={agent.nobody || unready}
         send={submit}
+        takesTicket
       >
         {agent.selects}
         <Select

@@ -6,6 +6,7 @@ import { Diffstat } from "~/diff/Diffstat";
 import { shortCommit, words } from "~/format";
 import { keyOfNeed } from "~/inbox/Need";
 import { Question } from "~/inbox/Question";
+import { withFileNames } from "~/transcript/Message";
 import { Badge } from "~/ui/Badge";
 import { Command, CopyButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
@@ -54,7 +55,7 @@ export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
       ) : (
         <Section title={task.turn_count > 1 ? "Your follow-up" : "Your request"}>
           <p className="prewrap soft solo-request" tabIndex={0}>
-            {task.turns.at(-1)?.message}
+            {withFileNames(task.turns.at(-1)?.message ?? "")}
           </p>
           {needs.length === 0 && <p className="nothing">{DOING[task.stage]}</p>}
         </Section>

@@ -1,5 +1,5 @@
 import { ApiError, api, body, http, queryClient, type Schemas } from "~/api/client";
-import type { Draft } from "~/composer/draft";
+import { attachmentIds, type Draft } from "~/composer/draft";
 import { toast } from "~/ui/Toasts";
 
 export type TaskRow = Schemas["SoloTaskRow"];
@@ -59,8 +59,13 @@ export class Outdated extends Error {
 }
 
 /** It answers the turn that the draft is about. Sent again, it still arrives once. */
-export async function reply(task: Task, { id, text, about }: Draft) {
-  const body = { request_id: id, message: text, expected_turn_id: about ?? task.turn_id };
+export async function reply(task: Task, { id, text, about, ...draft }: Draft) {
+  const body = {
+    request_id: id,
+    message: text,
+    attachment_ids: attachmentIds(draft),
+    expected_turn_id: about ?? task.turn_id,
+  };
   try {
     await show(http.POST(`${TASK}/say`, { ...pathOf(task), body }));
   } catch (error) {

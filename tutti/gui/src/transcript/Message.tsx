@@ -6,10 +6,14 @@ import type { ChatMessage } from "./useMessages";
 
 const WAKE_MARKER = /^<!-- TUTTI_MODE_CHECKPOINT_WAKE .*-->\s*/;
 
+/** A message names an attached file by an id too, which is only for Tutti. */
+export const withFileNames = (text: string) =>
+  text.replaceAll(/\[Attached: (\S+) \(tutti-attachment:[0-9a-f]{32}\)\]/g, "Attached: $1");
+
 /** Anything but a tool call. What Tutti told the agent is folded to its first line. */
 export function Message({ message }: { message: Pick<ChatMessage, "role" | "kind" | "text"> }) {
   const { role, kind, text } = message;
-  if (role === "user") return <p className="from-user">{text}</p>;
+  if (role === "user") return <p className="from-user">{withFileNames(text)}</p>;
   if (kind === "notice")
     return (
       <p className="remark">
