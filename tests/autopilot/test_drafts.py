@@ -1,6 +1,8 @@
 """What becomes of a draft that the forge refuses, or that its reviewer objects to."""
 
 import math
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -40,13 +42,25 @@ def test_a_blocking_finding_is_repaired_or_put_to_the_user_on_one_draft(pilot, f
     blocked = pilot.ends(stubborn, "blocked")
     assert "objection:1: It must go." in blocked["reason"]
     assert len(pilot.turns(stubborn, "repair")) == 1
-    assert len(pilot.tutti.get("/v1/inbox")["items"]) >= 1
+    assert blocked["id"] in [each["attemptId"] for each in pilot.tutti.get("/v1/inbox")["items"]]
     theirs = forge.move(blocked["branch"])
     pilot.steer(blocked, "retry")
     retried = pilot.ends(stubborn, "completed")
     assert (len(forge.requests), retried["request"]["url"]) == (2, blocked["request"]["url"])
     assert forge.git("rev-parse", f"{blocked['branch']}^") == theirs
     assert "attempt 2" in pilot.requests(blocked)[0].body
+
+
+def test_an_attempt_begun_by_a_release_keeps_its_steps_and_still_tells_the_user(pilot, forge):
+    pilot.run()
+    ticket = pilot.take(OBJECTED_TO, f"write: {wait_for_file('go')}", "repair: rm objection")
+    pilot.reaches(ticket, "write")
+    pilot.tutti.kill()
+    with closing(sqlite3.connect(pilot.tutti.state.database)) as db, db:
+        db.execute("update attempts set body = json_remove(body, '$.edition')")
+    pilot.tutti.start().write("go")
+
+    assert steps(pilot.ends(ticket, "blocked"))[-3:] == ["review", "publish-review", "complete"]
 
 
 @pytest.mark.parametrize("workspace", ["worktree", "checkout"])
@@ -78,11 +92,17 @@ def test_a_lasting_refusal_pauses_the_project_and_costs_no_second_turn(pilot, fo
     paused("Developer role")
     assert not pilot.turns(first)
 
+    pilot.git("config", "remote.origin.receivepack", "echo Permission to x denied >&2; false")
+    forge.faults.clear()
+    pilot.control("resume")
+    paused("write access")
+    assert not pilot.turns(first)
+
+    pilot.git("config", "--unset", "remote.origin.receivepack")
     hook = forge.remote / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\necho Commits must have verified signatures. >&2; exit 1")
     hook.chmod(0o755)
     forge.git("config", "core.hooksPath", str(hook.parent))
-    forge.faults.clear()
     pilot.control("resume")
     paused("only signed commits")
 

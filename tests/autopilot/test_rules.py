@@ -275,11 +275,3 @@ def test_a_checkout_and_a_projects_id_have_one_owner_each(world):
         world.register(config="other")
     world.tell(messages.Withdraw())
     world.register("q", checkout="p")
-
-
-def test_an_attempt_stored_before_editions_keeps_the_first(world):
-    world.register()
-    world.poll(1)
-    stored = world.attempt(1).model_dump()
-    assert stored.pop("edition") == 2
-    assert type(world.attempt(1)).model_validate(stored).edition == 1

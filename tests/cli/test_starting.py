@@ -142,6 +142,9 @@ def test_a_plan_of_ones_own_is_reviewed_printed_run_and_accounted_for(tutti, tmp
     mode = session["tuttiModeActivation"]["currentRevision"]
     assert (session["title"], mode["effect"]) == ("A plan", 80)
 
+    guiding = {"guidance": True, "attachmentIds": session["attachmentIds"]}
+    assert "takes no files" in tutti.send(session["id"], "More", **guiding).message
+
     tutti.write("silent")
     execution = tutti.accept(tutti.get(f"workflows/{outcome['workflowId']}"))
     (first,) = until(tutti.turns)
