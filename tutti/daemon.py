@@ -24,6 +24,7 @@ from tutti.agents.catalog import Catalog
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.effects import AttemptEffects
 from tutti.autopilot.known_forges import KnownForges
+from tutti.autopilot.messages import DraftLeft
 from tutti.autopilot.polling import TicketEffects
 from tutti.autopilot.store import project_of
 from tutti.checks import dry_run
@@ -35,7 +36,13 @@ from tutti.executions.actor import Executions
 from tutti.executions.agent_effects import AgentEffects
 from tutti.executions.git_effects import GitEffects
 from tutti.executions.promises import IssueCreated
-from tutti.executions.publishing import ForgeEffects
+from tutti.landing import publishing
+from tutti.landing.actor import Results
+from tutti.landing.effects import ResultEffects
+from tutti.landing.model import HOLDER_PREFIX
+from tutti.landing.owner import ResultOwners
+from tutti.landing.steps import Steps
+from tutti.landing.watching import DraftWatcher
 from tutti.lib.clock import Clock
 from tutti.lib.errors import Refusal
 from tutti.lib.files import keep_private, try_lock, write_durably
@@ -138,6 +145,7 @@ def _assemble(
         projects=projects,
         forges=forges,
         solo=solo,
+        results=Results(db, config),
         supervisor=supervisor,
         recovery=Recovery(db, config, workflows, executions, projects, solo, supervisor),
         shut_down=shut_down,
@@ -149,12 +157,18 @@ def _performers(app: Services) -> list[Performer[Any]]:
     benches = Benches(app.db, app.jobs, app.environment, app.machines)
     agents = AgentEffects(app.db, app.executions, app.sessions, app.catalog, app.config)
     tasks = TaskOwners(app.db, app.solo, app.config)
+    results = ResultOwners(app.db, app.results, app.catalog, app.config)
+    rounds = RoundEffects(
+        {"issue": agents, "solo": tasks, "result": results}, app.sessions, benches
+    )
+    steps = Steps(app.results, benches)
     return [
         *SessionEffects(app.db, app.sessions, app.jobs, app.catalog, app.environment).performers(),
-        *RoundEffects({"issue": agents, "solo": tasks}, app.sessions, benches).performers(),
+        *rounds.performers(),
         *agents.performers(),
         *GitEffects(app.db, app.executions, benches).performers(),
-        *ForgeEffects(app.db, app.executions, app.config).performers(),
+        *ResultEffects(steps, app.solo).performers(),
+        *publishing.performers(steps),
         *plans.performers(),
         *AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches).performers(),
         *TicketEffects(app.db, app.projects).performers(),
@@ -163,6 +177,7 @@ def _performers(app: Services) -> list[Performer[Any]]:
         # Facts that a lower layer records, and the higher one that receives each.
         Performer(TurnSettled, lambda fact, _: _to_its_holder(app, fact)),
         delivery(IssueCreated, app.workflows, to=lambda fact: fact.workflow_id),
+        Performer(DraftLeft, DraftWatcher(app.db, app.results, app.config).adopt),
         Performer(ModeChanged, plans.cancel_reviews),
     ]
 
@@ -172,6 +187,8 @@ def _place_worktrees(state: StateDir, config: LiveConfig) -> None:
 
 
 def _to_its_holder(app: Services, fact: TurnSettled) -> Report:
+    if fact.holder.startswith(HOLDER_PREFIX) and fact.role != "source":
+        return Report(app.results, fact.holder, fact)
     match fact.role:
         case "source" | "run" | "reviewer":
             return Report(app.executions, fact.holder, fact)
@@ -210,6 +227,7 @@ async def _run(
     app.recovery.take_over()
     workers.start(app.supervisor)
     app.supervisor.start("recovery", app.recovery.watch)
+    app.supervisor.start("drafts", DraftWatcher(db, app.results, config).watch)
     app.supervisor.start("evidence", app.evidence.watch)
     app.supervisor.start("job output", lambda stop: JobOutput(db, app.jobs).watch(config, stop))
     app.supervisor.start("notifications", notifier.watch)

@@ -3,12 +3,13 @@
 A line `STAGE: SHELL` is run at that stage: implement, repair, write, review or custom. Without one,
 implement writes `<number>.txt`. The writer and the reviewer then report, unless their line says
 `silent`. The reviewer objects while a file named `objection` is there. Every turn
-appends a line to `turns.jsonl`.
+appends a line to `turns.jsonl`. A round of `sync` or `fix` goes as with `scripted_agent.py`.
 """
 
 import json
 import os
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -31,6 +32,9 @@ def report(stage, number):
 
 
 def respond(turn):
+    if "## Where you are" in turn.prompt:
+        runpy.run_path(Path(__file__).parents[1] / "scripted_agent.py")["respond"](turn)
+        return
     first = turn.prompt.split()[0].lower()
     stage = first if first in STAGES else "reminded" if first == "your" else "custom"
     ticket = json.loads(turn.prompt.splitlines()[-1])

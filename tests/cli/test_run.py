@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from tests.harness import CLI, plan, task, wait_for_file
-from tests.operating import data, processes_under, refused, said
+from tests.operating import as_printed, data, processes_under, refused, said
 from tests.terminal import Terminal
 from tests.waiting import until
 
@@ -56,11 +56,11 @@ def test_a_person_is_asked_reviews_detaches_and_comes_back_to_a_checked_branch(s
     terminal.until("0 of 2 tasks accepted")
     tutti.write("go")
     assert "Delete the cache" in terminal.answer("Allow it?", "y")
-    result = terminal.until("&& git commit")
+    result = terminal.until("tutti publish")
     assert terminal.exit_status() == 0
     assert "Done: A plan" in result
     assert "Check passed make test" in result
-    subprocess.run(re.search(r"git merge \S+", result)[0].split(), cwd=tutti.repo, env=tutti.env)
+    as_printed(tutti, re.search(r"tutti land \S+", result)[0])
     assert (tutti.repo / "permission").read_text() == "allowed"
     assert [turn["agent"] for turn in tutti.turns(task="a")] == ["two"]
 

@@ -15,8 +15,8 @@ from tests.harness import task, wait_for_file
 from tests.operating import data, refused, said, shell_steps, written_issue
 from tests.waiting import until
 from tutti.admin.restoring import stop_restored_work
-from tutti.executions.store import ISSUES
 from tutti.forges import Hosting, hosting_of
+from tutti.landing.store import RESULTS
 from tutti.runtime import outbox
 from tutti.storage.database import Database
 
@@ -82,7 +82,7 @@ def test_a_result_becomes_one_draft_through_refusals_faults_and_deaths(stopped, 
     (draft,) = forge.requests
     assert (published["status"], published["request"]["number"]) == ("published", draft.number)
     assert (draft.title, draft.base, draft.draft) == ("Fixes ticket #7", "trunk", True)
-    assert draft.body.startswith("**The plan was not finished")
+    assert "**The plan is not finished" in draft.body
     assert f"Tutti ran these on {forge.tip(branch)}:\n\n- Passed: checks\n" in draft.body
     assert "- [x] Ask @\u200ball\n- [ ] Do b\n" in draft.body
 
@@ -135,7 +135,7 @@ def test_no_token_reaches_a_job_or_the_state_folder(stopped, forge):
 
     (draft,) = forge.requests
     assert url == f"{forge.origin}/acme/widgets/pull/{draft.number}"
-    assert draft.body.endswith("## Plan\n\nThe narrative.")
+    assert "## Plan\n\nThe narrative." in draft.body
     assert url in said(tutti, "execution", "show", execution.id)
     seen = [tutti.script / "turn", tutti.script / "check"]
     assert all(COPILOT in each.read_text() for each in seen)
@@ -150,8 +150,8 @@ def test_no_token_reaches_a_job_or_the_state_folder(stopped, forge):
     tutti.kill()
     stop_restored_work(tutti.state, tutti.state, tutti.state)
     with closing(Database(tutti.state.database)) as db, db.read() as reader:
-        assert ISSUES.require(reader, execution.id).publication.status == "failed"
-        assert "open_draft" not in [each.kind for each in outbox.open_effects(reader)]
+        assert RESULTS.select(reader)[0].publication.status == "failed"
+        assert "push_result" not in [each.kind for each in outbox.open_effects(reader)]
 
 
 @pytest.mark.parametrize("forge", ["gitlab"], indirect=True)

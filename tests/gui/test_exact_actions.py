@@ -230,5 +230,5 @@ def test_an_issue_is_written_reworked_and_accepted_in_the_page(tutti, visitor):
     button(page, "Open the task").click()
     button(sheet, "Accept").click()
     button(dialog, "Accept anyway").click()
-    expect(region(page, "Result")).to_contain_text("git merge")
+    expect(button(region(page, "Result"), "Land")).to_be_visible()
     assert [turn["agent"] for turn in tutti.turns()] == ["one", "two", "two", "two"]

@@ -120,7 +120,7 @@ def decide_through_the_draft(page, tutti):
 def read_the_result(page, tutti):
     result = region(page, "Result")
     branch = tutti.git("branch", "--list", "tutti/img-*", "--format=%(refname:short)")
-    expect(result).to_contain_text(re.compile(r"git merge tutti/img-"))
+    expect(button(result, "Land")).to_be_visible()
     expect(result).to_contain_text(branch)
     expect(button(result, "Passed readme", exact=False)).to_be_visible()
     assert [turn["agent"] for turn in tutti.turns() if turn["task"]] == ["one", "two"]

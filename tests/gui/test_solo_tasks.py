@@ -74,7 +74,7 @@ def test_from_submit_through_follow_ups_to_accepted(tutti, visitor):
     page.go_forward()
     expect(card).to_contain_text("Mended.")
     page.reload()
-    expect(card).to_contain_text(f"git merge {found['branch']}")
+    expect(card.get_by_role("button", name="Land")).to_be_visible()
 
     visitor.expect_errors(UNREACHABLE)
     tutti.kill()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tutti.autopilot.upkeep import wanted_holds
 from tutti.executions.state import Execution
+from tutti.landing import store as results
 from tutti.plans.model import Plan
 from tutti.runtime import outbox
 from tutti.sessions.messages import RetryProvider, RunJob
@@ -33,6 +34,8 @@ def hold_violations(
     wanted |= wanted_holds(reader)
     for task in SOLO_TASKS.select(reader):
         wanted |= {(id, task.task_id) for id in task.held_sessions}
+    for state in results.select(reader, "busy"):
+        wanted |= {(id, state.result.holder) for id in state.held_sessions}
     made = {each.issue.issue_id for each in executions}
     for plan in plans:
         under_way = plan.materialization and plan.materialization.status in ("pending", "running")

@@ -22,6 +22,8 @@ from tutti.executions import invariants, store
 from tutti.executions.state import Execution
 from tutti.git import GitError, git_problem
 from tutti.jobs.host import Jobs
+from tutti.landing import store as results
+from tutti.landing.invariants import violations as result_violations
 from tutti.lib.clock import Clock
 from tutti.lib.errors import Refusal
 from tutti.plans import files
@@ -154,6 +156,9 @@ def _records(reader: Reader, state: StateDir, config: Config) -> Iterator[Doctor
         yield from _verdict("Attempts", upkeep.violations(reader), f"Consistent ({attempts}).")
     tasks = SOLO_TASKS.select(reader)
     yield from _verdict("Tasks", _tasks(reader, tasks), f"Consistent ({len(tasks)}).")
+    if delivered := results.select(reader):
+        found = (each for state in delivered for each in result_violations(reader, state))
+        yield from _verdict("Results", found, f"Consistent ({len(delivered)}).")
     yield from _verdict(
         "Sessions",
         [

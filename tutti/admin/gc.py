@@ -12,6 +12,10 @@ from tutti.executions.model import Issue
 from tutti.executions.store import ISSUES, UNFINISHED, is_at_rest
 from tutti.git import GitError
 from tutti.jobs.host import Jobs
+from tutti.landing import store as results
+from tutti.landing.branch import key_of
+from tutti.landing.follow_ups import key_of_view
+from tutti.landing.model import Result
 from tutti.lib.files import delete
 from tutti.sandbox import caches
 from tutti.sessions.attachments import Attachments, named_in
@@ -54,6 +58,7 @@ class Collector:
                     self._delete_branches(issue, issue.head_commit)
         for folder in sorted(self.state.worktrees.glob("*")):
             self._remove_attempt_worktrees(folder)
+        self._remove_result_worktrees()
         for path in places.idle_worktrees(self.state):
             with self._or_keep(str(path)):
                 if not self.dry_run:
@@ -74,12 +79,12 @@ class Collector:
             self._remove_attachments()
 
     def _remove_worktrees(self, site: Site) -> None:
-        if not isinstance(site, Issue) or self._at_rest(site):
+        if self._at_rest(site):
             afar = self.machines.discard(site.key, self.dry_run)
             self.actions += [f"have its worker remove {each}" for each in afar]
         folder = worktrees_of(self.state, site.key)
         for path in worktrees_in(folder):
-            if isinstance(site, Issue) and not self._at_rest(site):
+            if not self._at_rest(site):
                 return
             with self._or_keep(str(path)):
                 repository = repository_of(site)
@@ -101,6 +106,31 @@ class Collector:
                 if not self.dry_run:
                     remove_worktrees(Path(attempt.setup.settings.checkout), attempt.id, folder)
                 self.actions.append(f"remove the worktrees of attempt {attempt.short_id}")
+
+    def _remove_result_worktrees(self) -> None:
+        """What a command could not remove, and the results that were checked out for planners."""
+        with self.db.read() as reader:
+            busy = {turn.agent_session_id for turn in TURNS.select(reader, OPEN)}
+            idle = results.select(reader, "not busy")
+            folders = {key_of(each.result.id): each.origin.site.workspace_path for each in idle} | {
+                key_of_view(each.source_session_id): each.workspace_path
+                for each in ISSUES.select(reader)
+                if each.source_session_id and each.source_session_id not in busy
+            }
+        for key, workspace in folders.items():
+            folder = worktrees_of(self.state, key)
+
+            def unused(key: str = key) -> bool:
+                with self.db.read() as reader:
+                    return key not in map(
+                        key_of, reader.column("select id from results where busy")
+                    )
+
+            if worktrees_in(folder):
+                with self._or_keep(str(folder)):
+                    if not self.dry_run:
+                        remove_worktrees(Path(workspace), key, folder, unused)
+                    self.actions.append(f"remove the worktrees in {folder}")
 
     def _delete_branches(self, issue: Issue, head: str) -> None:
         repository = repository_of(issue)
@@ -151,10 +181,11 @@ class Collector:
     def _remove_variables(self) -> None:
         with self.variables.unheld() as names, self.db.read() as reader:
             busy = {turn.agent_session_id for turn in TURNS.select(reader, OPEN)}
-            users: tuple[Workspace | Site | Session, ...] = (
+            users: tuple[Workspace | Site | Session | Result, ...] = (
                 *WORKSPACES.select(reader),
                 *ISSUES.select(reader, UNFINISHED),
                 *SOLO_TASKS.select(reader, UNFINISHED_TASKS),
+                *results.RESULTS.select(reader, "busy or watched"),
                 # A conversation can go on for as long as it exists.
                 *SESSIONS.select(reader, "json_extract(body, '$.role') = 'source'"),
                 *(SESSIONS.require(reader, id) for id in busy),
@@ -165,10 +196,12 @@ class Collector:
         if unneeded:
             self.actions.append(f"remove the variables of finished work ({len(unneeded)})")
 
-    def _at_rest(self, issue: Issue) -> bool:
-        """Asked before each step, since a new task reopens an Issue."""
+    def _at_rest(self, site: Site) -> bool:
+        """Asked before each step, since finished work can be reopened."""
         with self.db.read() as reader:
-            return is_at_rest(reader, issue.issue_id)
+            if isinstance(site, Issue):
+                return is_at_rest(reader, site.issue_id)
+            return SOLO_TASKS.require(reader, site.key).finished
 
     @contextmanager
     def _or_keep(self, what: str) -> Iterator[None]:

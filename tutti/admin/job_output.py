@@ -14,6 +14,8 @@ from tutti.config.live import LiveConfig
 from tutti.executions.store import ISSUES, UNFINISHED
 from tutti.jobs.command import OUTPUT
 from tutti.jobs.host import Jobs
+from tutti.landing.branch import key_of
+from tutti.landing.store import RESULTS
 from tutti.lib.files import write_durably
 from tutti.sessions.store import OPEN, TURNS
 from tutti.solo.store import SOLO_TASKS
@@ -87,6 +89,7 @@ class JobOutput:
                 *(each.key for each in ISSUES.select(reader, f"{UNFINISHED} {recent}", since)),
                 *(t.key for t in SOLO_TASKS.select(reader, f"{UNFINISHED_TASKS} {recent}", since)),
                 *(each.id for each in ATTEMPTS.select(reader, f"{OPEN_ATTEMPTS} {recent}", since)),
+                *(key_of(each.id) for each in RESULTS.select(reader, f"busy {recent}", since)),
             )
         return tuple(map(job_prefix, keys))
 

@@ -18,10 +18,12 @@ from tutti.executions.actor import Executions
 from tutti.executions.commands import PauseDispatch
 from tutti.executions.model import Issue
 from tutti.executions.promises import LaunchReview, Verify
-from tutti.executions.rules import dispatch, flow, publication, runs
+from tutti.executions.rules import dispatch, flow, runs
 from tutti.executions.state import Execution
 from tutti.git import GitError
 from tutti.jobs.model import worker_of
+from tutti.landing import rules as landing
+from tutti.landing import store as results
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
 from tutti.plans.actor import Workflows
@@ -73,6 +75,9 @@ def stop_restored_work(draft: StateDir, original: StateDir, final: StateDir) -> 
             stopped = upkeep.stop_restored_work(tx, config.current, change)
             change.canceled += [e.id for e in outbox.open_effects(tx) if e.kind in _WITHDRAWN]
             lost = _lose_tasks(tx, change)
+            for state in results.select(tx, "busy or watched"):
+                landing.lose(state, INTERRUPTED, change)
+                results.save(tx, state)
             interrupted, paused = _interrupt_turns(tx, change), []
             for issue in issues.ISSUES.select(tx):
                 execution = issues.load(tx, issue, config.current)
@@ -179,7 +184,6 @@ def _stop(execution: Execution, change: Change) -> None:
             review.status, review.summary = "failed", INTERRUPTED
     for checkpoint in (*execution.being_checked, *execution.queued_checkpoints):
         checkpoint.checking = "not_yet"
-    publication.abandon(execution, INTERRUPTED, change)
     if issue.open:
         earlier = issue.pause.reason if issue.pause else ""
         dispatch.pause(execution, PauseDispatch(), change)

@@ -188,6 +188,10 @@ class AttemptEnded(AttemptEffect, kind="attempt_ended"):
     pass
 
 
+class DraftLeft(AttemptEffect, kind="draft_left"):
+    """It has ended with a draft, for a higher layer to watch."""
+
+
 @dataclass(frozen=True)
 class LaunchInvocation(AttemptEffect, kind="launch_invocation"):
     session_id: str

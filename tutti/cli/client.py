@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from tutti.cli.base import Failure, Json
-from tutti.config.checkout_mark import top_of, was_marked_elsewhere
+from tutti.config.checkout_mark import in_the_checkout, top_of, was_marked_elsewhere
 from tutti.config.listener import AGENT_PATIENCE_SECONDS, read_listener, read_turn_listener
 from tutti.config.paths import StateDir, search_path_without_virtualenv
 
@@ -102,7 +102,7 @@ class Client:
     def workspace_id(self, folder: Path | None = None, **fields: str) -> str:
         """The workspace's jobs use this command's `PATH` from now on."""
         body = {
-            "path": str(folder or project_folder()),
+            "path": str(folder or in_the_checkout(project_folder())),
             "searchPath": search_path_without_virtualenv(),
         }
         return str(self.post("/v1/workspaces", body | fields)["workspace"]["id"])

@@ -2,9 +2,12 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+LENDER = "tutti-lender"
+"""In the repository of a job's worktree, the link to the Git folder that it borrows from."""
 _FILE = "tutti.checkout"
 
 
@@ -38,3 +41,14 @@ def was_marked_elsewhere(folder: Path) -> bool:
     """Whether the checkout around a folder was moved or copied since Tutti last saw it."""
     mark = (top := top_of(folder)) and read_mark(top)
     return bool(mark and mark.path != str(top))
+
+
+def in_the_checkout(folder: Path) -> Path:
+    """For a folder of one of Tutti's worktrees, the user's own that it stands for."""
+    top = top_of(folder)
+    if not (top and (lender := top.with_name(f"{top.name}.git") / LENDER).is_symlink()):
+        return folder
+    checkout = lender.readlink().parent
+    with suppress(OSError, ValueError, KeyError):
+        checkout = Path(json.loads((lender / _FILE).read_bytes())["path"])
+    return checkout / folder.relative_to(top)

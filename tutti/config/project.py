@@ -75,6 +75,8 @@ class Project(FolderSettings):
     configured: bool = False
     """Whether the project has a `.tutti.yaml` at all."""
     neighbours: list[Neighbour] = []
+    run: Command | None = None
+    """Starts the project, for a person to try."""
     repairs: int = 0
     """How often failed work may go back to its agent. Work that was stored without it has none."""
 
@@ -94,6 +96,7 @@ def load_project(folder: Path) -> Project:
         copy_patterns=[pattern for pattern in file.copy_patterns if pattern],
         keep=file.keep,
         repairs=file.repairs,
+        run=file.run.to_command() if file.run else None,
     )
 
 
@@ -212,6 +215,7 @@ class _ProjectFile(Closed):
     keep: Annotated[
         list[Annotated[Pattern, AfterValidator(_not_everything)]], Miscalled("cache", "preserve")
     ] = []
+    run: Annotated[CommandEntry | None, Miscalled("start", "serve", "dev")] = None
     repairs: Annotated[int, Miscalled("maxRepairs", "retries")] = Field(
         default=DEFAULT_REPAIRS, ge=0, le=20
     )

@@ -48,6 +48,7 @@ class Timers(Closed):
     watchdog_seconds: PositiveFloat = 300
     recovery_scan_seconds: PositiveFloat = 15
     lease_seconds: PositiveFloat = 60
+    draft_poll_seconds: PositiveFloat = 60
     run_timeout_seconds: PositiveFloat = 45 * 60
 
 

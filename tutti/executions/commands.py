@@ -11,10 +11,8 @@ from tutti.config.project import Project
 from tutti.executions.model import (
     ArchiveOperation,
     ArchiveStatus,
-    Destination,
     Issue,
     Priority,
-    Publication,
     TaskSpec,
     Verdict,
 )
@@ -252,8 +250,3 @@ class ReworkTask(Message[None]):
 @dataclass(frozen=True)
 class DeleteIssue(Message[None]):
     pass
-
-
-@dataclass(frozen=True)
-class Publish(Message[Publication]):
-    destination: Destination

@@ -309,7 +309,6 @@ class Issue(Site):
     published_commit: str | None = None
     publishing: bool = False
     branch_note: str | None = None
-    publication: Publication | None = None
     pause: Pause | None = None
     halted: bool = False
     """Paused so firmly that not even a check may start."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from actors import Message
 from tutti.executions.evidence import Verification
-from tutti.forges import ChangeRequest
 from tutti.runtime.change import Effect
 
 
@@ -75,28 +74,6 @@ class Published(Message[None]):
     commit: str
     note: str | None
     """Why the result branch was left where it was."""
-
-
-@dataclass(frozen=True)
-class OpenDraft(Numbered, kind="open_draft"):
-    pass
-
-
-@dataclass(frozen=True)
-class DraftOpened(Message[None]):
-    request: ChangeRequest
-
-
-@dataclass(frozen=True)
-class DraftDelayed(Message[None]):
-    why: str
-    until_unix_ms: int
-
-
-@dataclass(frozen=True)
-class DraftFailed(Message[None]):
-    error: str
-    request: ChangeRequest | None = None
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def result(execution: Execution, usage: Spending | None) -> Result:
         repository = repository_of(issue)
         found.diffstat = repository.diffstat(footing.base_commit, issue.head_commit)
         if tip := footing.base_branch and repository.resolve(f"refs/heads/{footing.base_branch}"):
-            found.merged = repository.contains(tip, issue.head_commit)
+            found.merged = repository.has_taken(tip, issue.head_commit)
             found.base_moved = not repository.contains(issue.head_commit, tip)
             found.conflict_paths = repository.conflicts(tip, issue.head_commit)[:100]
     return found

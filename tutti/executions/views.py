@@ -69,7 +69,8 @@ class ExecutionView(Model):
     head_commit: str | None
     result_branch: str | None
     branch_note: str | None
-    publication: m.Publication | None
+    publication: m.Publication | None = None
+    """Its result's, which only the user is shown."""
     head_checks: list[CheckResult] | None
     reviews: list[m.Review]
     audit: list[m.Audit]

@@ -1,7 +1,7 @@
 """Repositories, worktrees and merges, with Git as a subprocess.
 
-Every call blocks, and may be repeated after a crash at any point. None changes the user's
-checkout, index, HEAD or branches.
+Every call blocks, and may be repeated after a crash at any point. Only a `Target` changes the
+user's checkout, index, HEAD or branches.
 """
 
 from tutti.git.command import GitError, UnfitArgument, git_problem

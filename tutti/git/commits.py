@@ -11,7 +11,7 @@ from tutti.git.command import Git, GitError
 from tutti.lib.secrets import redact
 
 GITLINK = "160000"
-_FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
+FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
 
 
 class Change(NamedTuple):
@@ -40,10 +40,15 @@ def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> st
     with suppress(GitError):
         return strict(*command, stdin=text)
     for role in ("AUTHOR", "COMMITTER"):
-        unknown, _ = strict.run("var", f"GIT_{role}_IDENT", allowed=(0, 128))
-        if unknown:
-            git = git.using(**{f"GIT_{role}_{k}": v for k, v in _FALLBACK_IDENTITY.items()})
+        if not is_known(git, role):
+            git = git.using(**{f"GIT_{role}_{k}": v for k, v in FALLBACK_IDENTITY.items()})
     return git(*command, stdin=text)
+
+
+def is_known(git: Git, role: str) -> bool:
+    """Whether the user has told Git who the AUTHOR or the COMMITTER is."""
+    strict = git.configured({"user.useConfigOnly": "true"})
+    return not strict.run("var", f"GIT_{role}_IDENT", allowed=(0, 128))[0]
 
 
 def without_secrets(git: Git, start: str, head: str, is_shared: Callable[[str], bool]) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from tutti.config.checkout_mark import LENDER
 from tutti.git import copying
 from tutti.git.command import Git, readable, split
-from tutti.git.own_repository import LENDER
 from tutti.git.patterns import matching
 from tutti.lib.files import delete, write_durably
 from tutti.lib.model import Model

@@ -5,6 +5,9 @@ from tutti.git.command import Git, readable, split
 from tutti.git.commits import commit_tree, has_content, tree_of, with_scratch_index
 from tutti.lib.model import Model
 
+SEARCHED = 100
+"""How many files, and how many commits that touch them, are looked at to find squashed work."""
+
 
 class Merge(Model):
     commit: str | None = None
@@ -61,6 +64,18 @@ def contains(git: Git, commit: str, other: str) -> bool:
         return True
     tree, conflicts = merge_trees(git, commit, other)
     return not conflicts and tree == tree_of(git, commit)
+
+
+def has_taken(git: Git, tip: str, commit: str) -> bool:
+    """As `contains`, and also if `tip` has changed the same lines since a squash or rebase."""
+    if contains(git, tip, commit):
+        return True
+    if not (base := git.ask("merge-base", tip, commit)):
+        return False
+    paths = git.records("diff-tree", "-r", "-z", "--name-only", base, commit)[:SEARCHED]
+    literal = git.using(GIT_LITERAL_PATHSPECS="1")
+    touching = literal("rev-list", "--reverse", f"{base}..{tip}", "--", *paths).split()
+    return any(contains(git, each, commit) for each in touching[:SEARCHED] if each != tip)
 
 
 def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:

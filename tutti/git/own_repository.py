@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from tutti.config.checkout_mark import LENDER
 from tutti.git import large_files, refs, settings
 from tutti.git.command import Git
 from tutti.lib.files import delete, make_folder, write_durably
 
-LENDER = "tutti-lender"
 _SUFFIX = ".git"
 _ALTERNATES = "objects/info/alternates"
 _BORROWED = "tutti-borrowed-refs"

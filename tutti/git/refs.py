@@ -92,7 +92,7 @@ def publish(git: Git, branch: str, commit: str, last_published: str | None) -> s
         return None
     return (
         f"The branch {branch} {cause}, so Tutti left it alone; "
-        f"run `git merge {commit[:12]}` on it to get the latest result."
+        f"the latest result is {commit[:12]}, which `tutti check` and `tutti land` take along."
     )
 
 

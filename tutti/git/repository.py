@@ -4,12 +4,24 @@ import re
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Self
 
-from tutti.config.variables import ssh_agent
-from tutti.git import commits, copying, diffs, ignored, merging, refs, remotes, submodules, transit
+from tutti.config.variables import Variables, only, ssh_agent
+from tutti.git import (
+    commits,
+    copying,
+    diffs,
+    ignored,
+    landing,
+    merging,
+    refs,
+    remotes,
+    submodules,
+    transit,
+)
 from tutti.git.check_worktree import CheckWorktree
 from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
@@ -133,6 +145,18 @@ class Repository:
         """Whether `other` is an ancestor of `commit`, or merging it would change nothing."""
         return merging.contains(self._objects, commit, other)
 
+    def has_taken(self, tip: str, commit: str) -> bool:
+        """Whether `commit` was merged into `tip`, squashed or rebased, whatever came after."""
+        return _has_taken(self._common, tip, commit)
+
+    def merge_base(self, a: str, b: str) -> str | None:
+        return self._git.ask("merge-base", a, b)
+
+    def target(self, branch: str, variables: Variables) -> landing.Target:
+        """To land on, as the user whose command has these variables."""
+        git = self._git.using(**only(landing.IDENTITY, variables))
+        return landing.Target(branch, git, self._common)
+
     def conflicts(self, a: str, b: str) -> list[str]:
         return merging.merge_trees(self._objects, a, b)[1]
 
@@ -196,6 +220,14 @@ class Repository:
         """Create or fast-forward a branch. If the user is using it, say so instead."""
         with self._locked() as git:
             return refs.publish(git, branch, refs.commit_of(git, commit), last_published)
+
+    def replace_branch(self, name: str, old: str, new: str) -> bool:
+        """Whether it was moved. One that is checked out stays."""
+        with self._locked() as git:
+            if refs.is_checked_out(git, name):
+                return False
+            refs.update(git, refs.HEADS + name, new, expected=old)
+            return True
 
     def delete_branch(self, name: str) -> bool:
         """Whether the branch is now gone. One that is checked out stays."""
@@ -274,6 +306,12 @@ class Repository:
 
     def _locked(self) -> AbstractContextManager[Git]:
         return locked(self._git, self._common)
+
+
+@lru_cache(maxsize=256)
+def _has_taken(common: Path, tip: str, commit: str) -> bool:
+    """The search is slow, and every look at a result asks."""
+    return merging.has_taken(Git(common, {"GIT_DIR": str(common)}), tip, commit)
 
 
 def _no_files(git: Git) -> GitError:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tutti.config.checkout_mark import LENDER
 from tutti.git import (
     commits,
     copying,
@@ -20,7 +21,7 @@ from tutti.git import (
 )
 from tutti.git.command import Git, GitError
 from tutti.git.lock import clear_stale, locked
-from tutti.git.own_repository import LENDER, OwnRepository, policy_record
+from tutti.git.own_repository import OwnRepository, policy_record
 from tutti.git.patterns import excludes
 from tutti.git.record import FILE as RECORD
 from tutti.git.record import Record, names
@@ -32,6 +33,7 @@ from tutti.sandbox.starting import Starter
 
 _RESCUED = "refs/tutti/rescued/"
 _RESCUE_MESSAGE = "Keep the files of a removed worktree"
+_TAKEN_MESSAGE = "Merge the commits that were added to the branch"
 _LATE_MESSAGE = "Keep the edits made after the agent's last turn"
 
 
@@ -170,6 +172,29 @@ class Worktree:
                 merging.begin_in_worktree(git, commit)
             submodules.populate(git, checkout.folder, checkout)
             return merging.state_of_worktree(git)
+
+    def take_up(self, commit: str, ref: str, known: Sequence[str] = ()) -> str:
+        """Bring in a commit to which its branch was moved from outside. Edits made here stay.
+
+        A HEAD that is `known` was on that branch once, so whoever left it out meant to.
+        Gives the files that conflict, in which case nothing is brought in.
+        """
+        with self._locked() as checkout:
+            head = self._commit_everything(checkout, _LATE_MESSAGE, ref)
+            refs.update(checkout, ref, head)
+            if head not in known:
+                objects = checkout.using(GIT_DIR=str(self._common))
+                merged = merging.merge(objects, head, commit, _TAKEN_MESSAGE, f"{ref}-merged")
+                if not merged.commit:
+                    return ", ".join(merged.conflicts[:8])
+                commit = merged.commit
+            git, admin = self._enter(checkout)
+            if not refs.is_ancestor(git, (record := Record.read(admin)).start, commit):
+                record.model_copy(update={"start": commit}).write(admin)
+            if commit != head:
+                git("reset", "--quiet", "--hard", commit)
+                submodules.populate(git, checkout.folder, checkout)
+            return ""
 
     def all_resolved(self) -> bool:
         """Whether Git has no conflict left. The first answer after `merge_in` outlasts a save."""

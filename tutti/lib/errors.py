@@ -65,6 +65,11 @@ Reason = Literal[
     "nothing_to_publish",
     "unknown_forge",
     "forge_failed",
+    # Results
+    "ambiguous_id",
+    "result_busy",
+    "no_result",
+    "no_draft",
     # Autopilot
     "autopilot_conflict",
     # Workers

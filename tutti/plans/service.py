@@ -9,8 +9,8 @@ from tutti.agents.catalog import Catalog
 from tutti.agents.menu import Menu
 from tutti.config.paths import StateDir
 from tutti.config.problems import KeyPath
+from tutti.executions.earlier import earlier_result
 from tutti.executions.model import TaskSpec
-from tutti.executions.store import ISSUES
 from tutti.lib.errors import Refusal
 from tutti.lib.ids import derived_id
 from tutti.lib.model import Model
@@ -23,7 +23,7 @@ from tutti.sessions.activation import mode_is_off
 from tutti.sessions.model import ActivationRevision, Session, TurnRecord
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
-from tutti.worktrees.survey import EarlierResult, FootingPreview, Survey
+from tutti.worktrees.survey import FootingPreview, Survey
 
 MATERIALIZATION_SECONDS = 20
 GOAL_LENGTH = 20_000
@@ -199,10 +199,5 @@ class PlanService:
 
     def _survey(self, workspace: Workspace, session: Session) -> Survey:
         with self.db.read() as reader:
-            issues = ISSUES.select(reader, "session_id = ?", session.id)
-        fruitful = [
-            EarlierResult(each.head_commit or "", each.footing.result_branch or "")
-            for each in issues
-            if each.managed and each.head_commit != each.footing.base_commit
-        ]
-        return Survey(Path(workspace.path), session.base, fruitful[-1] if fruitful else None)
+            earlier = earlier_result(reader, session.id)
+        return Survey(Path(workspace.path), session.base, earlier)

@@ -7,8 +7,10 @@ from typing import Any, Protocol, TypeVar
 
 from actors import Message
 from tutti.checks import checker
+from tutti.forges import inert_plain
 from tutti.git import Repository
 from tutti.rounds import messages
+from tutti.rounds.following import Diverged, Following
 from tutti.rounds.messages import OwnerKind, RoundEffect
 from tutti.rounds.model import Round
 from tutti.rounds.repair_result import RepairResult
@@ -33,7 +35,7 @@ class Workplace:
     """The commit from which the worktree is made."""
     since: str
     """The commit after which all is this work's own."""
-    branch: str
+    branch: str | None
     needs: MachineNeeds
     setup_subject: str
     """Setup runs once for each."""
@@ -43,6 +45,8 @@ class Workplace:
     """Whether the branch must follow each save, also where the worktree is not on it."""
     may_be_rebased: bool = False
     """It builds on nothing but the user's branch, so it may move along that."""
+    follows: Following | None = None
+    """Set where others may move the branch between two rounds."""
     spent: tuple[str, ...] = ()
     """The owner's worktrees that no round can need again. They go back to the pool first."""
 
@@ -96,11 +100,13 @@ class RoundEffects:
             bench.give_back(name)
         worktree = bench.take_worktree(place.name)
         folders = str(worktree.folder), str(worktree.path)
+        late, start = setting.site.ref(f"{place.ref}-before"), place.start
         try:
-            bench.prepare(worktree, place.start, place.branch, place.setup_subject)
-            late = setting.site.ref(f"{place.ref}-before")
+            if place.follows:
+                start = place.follows.catch_up(bench.repository, worktree, late)
+            bench.prepare(worktree, start, place.branch, place.setup_subject)
             merging = worktree.merge_in(repair.onto or "HEAD", late) if repair else None
-        except (SetupFailed, Interrupted) as failure:
+        except (SetupFailed, Diverged, Interrupted) as failure:
             return messages.PrepareReport(effect.number, *folders, error=str(failure))
         return messages.PrepareReport(effect.number, *folders, merging=merging)
 
@@ -125,17 +131,20 @@ class RoundEffects:
         # Asked first, since saving stages every file.
         staged = bool(repair and repair.conflicts and not error and worktree.all_resolved())
         bases = setting.site.footing.bases if place.may_be_rebased else []
-        commit = worktree.save(place.title, setting.site.ref(place.ref), bases)
+        commit = worktree.save(
+            _commit_message(place, setting.round), setting.site.ref(place.ref), bases
+        )
         onto = repair and repair.onto
         since = onto if onto and repository.is_ancestor(onto, commit) else place.since
         result = RepairResult(repository, repair, place.since, since, commit) if repair else None
         since = own_since(setting.site, repository, since, commit)
+        branch = place.branch if place.moves_branch else None
         return messages.SaveReport(
             effect.number,
             commit,
             since,
             repository.diffstat(since, commit),
-            note=put_on_branch(repository, place.branch, commit) if place.moves_branch else "",
+            note=put_on_branch(repository, branch, commit) if branch else "",
             error=error,
             changed=not result or result.is_a_change(staged),
             markers=result.markers if result else (),
@@ -184,6 +193,10 @@ class RoundEffects:
 
     def _tell(self, effect: RoundEffect, message: Message[None]) -> Report:
         return Report(self.owners[effect.owner.kind].actors, effect.owner.id, message)
+
+
+def _commit_message(place: Workplace, round: Round) -> str:
+    return f"{place.title}\n\n{inert_plain(round.summary or round.last_words)}"
 
 
 def put_on_branch(repository: Repository, branch: str, commit: str) -> str:

@@ -10,7 +10,7 @@ from tutti.git.merging import Merging
 from tutti.runtime.change import Effect
 from tutti.worktrees.set_aside import IgnoredWork
 
-OwnerKind = Literal["issue", "solo"]
+OwnerKind = Literal["issue", "solo", "result"]
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
     "tutti_execution_active": (409, "tutti_execution_active"),
     "tutti_mode_archive_conflict": (409, "tutti_mode_archive_conflict"),
     "tutti_mode_goal_review_conflict": (409, "tutti_mode_goal_review_conflict"),
+    "result_busy": (409, "result_busy"),
     "stale_run": (409, "invalid_request"),
     "evidence_conflict": (409, "evidence_conflict"),
     "artifact_integrity": (409, "artifact_integrity"),

@@ -26,6 +26,7 @@ TOPICS = (
     "workspace.evidence.updated",
     "workspace.autopilot.updated",
     "workspace.task.updated",
+    "workspace.result.updated",
 )
 CATALOG_REVISION = "1"
 BACKLOG_LIMIT = 1000

@@ -22,6 +22,7 @@ from tutti.executions.actor import Executions
 from tutti.executions.issues import IssueService
 from tutti.executions.state import Execution
 from tutti.jobs.host import Jobs
+from tutti.landing.actor import Results
 from tutti.plans.actor import Workflows
 from tutti.plans.service import PlanService
 from tutti.runtime.aggregate import Aggregates
@@ -54,6 +55,7 @@ class Services:
     projects: Projects
     forges: KnownForges
     solo: SoloTasks
+    results: Results
     supervisor: Supervisor
     recovery: Recovery
     shut_down: Callable[[], None]
@@ -62,7 +64,14 @@ class Services:
 
     @property
     def actors(self) -> list[Aggregates[Any]]:
-        return [self.sessions, self.workflows, self.executions, self.projects, self.solo]
+        return [
+            self.sessions,
+            self.workflows,
+            self.executions,
+            self.projects,
+            self.solo,
+            self.results,
+        ]
 
     @property
     def registrar(self) -> Registrar:

@@ -73,6 +73,10 @@ def submit(conversation: Conversation, command: Submit, change: Change) -> Submi
         unowned = command.origin == "user" and not command.new_turn_id
         if unowned and (instead := _INSTEAD.get(conversation.session.role)):
             raise Refusal("forbidden", instead)
+        session = conversation.session
+        session.cwd = command.cwd or session.cwd
+        if command.starting_point is not None:
+            session.starting_point = command.starting_point
         turn = turns.queue(conversation, command, change)
         _note_attachments(conversation.session, command.text)
     turns.say(conversation, turn, command.origin, command.text, change, key=command.submit_id)

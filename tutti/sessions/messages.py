@@ -64,6 +64,10 @@ class Submit(Request[Submitted]):
     """The turn is told this shape, and reminded once if it ends without such a report."""
     new_turn_id: str | None = None
     """For a sender that must name the turn before it exists."""
+    cwd: str | None = None
+    """Where the conversation goes on from here, for work that has had several worktrees."""
+    starting_point: str | None = None
+    """The session's, from here on."""
 
     def identity(self) -> Identity:
         return Identity(self.session_id, "submit", self.submit_id, [self.text, self.guidance])

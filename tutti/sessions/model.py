@@ -82,6 +82,8 @@ class Session(Stamped):
     ticket: TicketLink | None = None
     attachment_ids: list[str] = []
     """The files that its messages have named, which its agent may read."""
+    starting_point: str = ""
+    """Tells a planner where its plans start, if that is an earlier result."""
     read_only: bool = False
     compaction: Compaction | None = None
     tutti_mode_activation: Activation | None = None

@@ -79,15 +79,16 @@ def _last_head(bench: Bench, task: SoloTask) -> Head | None:
         return None
     repository, worktree = repository_of(task), bench.worktree(AGENTS_WORKTREE)
     ignored = task.ignored_work
+    ref = task.ref(f"{HEAD_REF}-{task.close_tries}" if task.close_tries else HEAD_REF)
     with suppress(Lost):
         if worktree.ready:
             worktree.save(
                 LATE_EDITS if task.head_commit else task.title,
-                task.ref(HEAD_REF),
+                ref,
                 task.footing.bases,
             )
             ignored = bench.ignored_work(AGENTS_WORKTREE)
-    commit = repository.resolve(task.ref(HEAD_REF)) or task.head_commit
+    commit = repository.resolve(ref) or task.head_commit
     return Head(commit, repository.diffstat(task.since, commit), ignored) if commit else None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tutti.config.settings import Config
 from tutti.rounds import invariants
+from tutti.sessions.holds import holders
 from tutti.sessions.store import open_turns
 from tutti.solo import store
 from tutti.solo.messages import CloseTask
@@ -19,7 +20,12 @@ def violations(reader: Reader, task: SoloTask) -> Iterator[str]:
             yield f"It is {task.state}, but has work under way."
         return
     turns = [turn.turn_id for turn in open_turns(reader, task.session_id)]
-    if turns and turns != [each.turn_id for each in unended if each.stage == "working"]:
+    is_shared = holders(reader, task.session_id) != [task.task_id]
+    if (
+        turns
+        and not is_shared
+        and turns != [each.turn_id for each in unended if each.stage == "working"]
+    ):
         yield "Its session has a turn that it does not know of."
     if unended and unended[0].stage in ("new", "ready", "unsaved"):
         yield f"It is {unended[0].stage}, but nothing carries it on."

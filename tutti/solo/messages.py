@@ -50,6 +50,7 @@ class Say(Request[Receipt]):
     """Settings to take the place of the frozen ones."""
     expected_turn_id: str | None = None
     """The turn that it answers. It is refused once a later one has been asked for."""
+    reopen: bool = False
 
     def identity(self) -> Identity:
         asked = [self.text, self.interrupt, *["reload"] * bool(self.project)]

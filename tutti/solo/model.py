@@ -63,6 +63,8 @@ class SoloTask(Site):
     directory: str | None = None
     """Where the agent works, inside its worktree."""
     failed_setups: int = 0
+    close_tries: int = 0
+    """Those that it took to close it before it was last reopened."""
     head_commit: str | None = None
     diffstat: Diffstat | None = None
     ignored_work: IgnoredWork | None = None

@@ -8,6 +8,7 @@ from tutti.jobs.model import worker_of
 from tutti.lib.templates import render
 from tutti.rounds import repairs
 from tutti.rounds.effects import Setting, Workplace
+from tutti.rounds.following import Following
 from tutti.rounds.messages import RoundEffect
 from tutti.rounds.model import Round
 from tutti.sessions.messages import Open, Submit
@@ -43,6 +44,7 @@ class TaskOwners:
             title=f"Repair: {task.title}" if round.repair else _subject(task, round),
             moves_branch=True,
             may_be_rebased=True,
+            follows=following(task) if task.head_commit and not round.repair else None,
         )
         return Setting(task, round, task.session_id, workplace)
 
@@ -59,6 +61,7 @@ class TaskOwners:
             origin="tutti" if round.repair else "user",
             owes="task",
             new_turn_id=round.turn_id,
+            cwd=round.directory,
         )
 
     def _session(self, task: SoloTask) -> Session:
@@ -81,6 +84,12 @@ class TaskOwners:
 
 def _subject(task: SoloTask, round: Round) -> str:
     return task.title if round.number == 1 else headline(round.message)
+
+
+def following(task: SoloTask, past_landings: bool = True) -> Following:
+    head = task.head_commit or task.base
+    target = task.footing.base_branch if past_landings else None
+    return Following(task.branch, head, bool(task.note), task.base, target)
 
 
 def unheard(task: SoloTask, round: Round, has_conversation: bool) -> str:

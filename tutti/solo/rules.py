@@ -29,6 +29,8 @@ def say(solo: Solo, command: Say, change: Change) -> Receipt:
     _require_unchanged(task, command.expected)
     if command.expected_turn_id not in (None, task.asked[-1].turn_id):
         raise _changed()
+    if command.reopen and task.state == "closed":
+        task.state, task.note = "open", ""
     _require_unfinished(task)
     if command.project:
         task.reload(command.project)
@@ -75,6 +77,7 @@ def closed(solo: Solo, report: TaskClosed, change: Change) -> None:
     assert intent, "nothing but this rule clears an intent"
     task.state = "abandoned" if intent.discard else "closed"
     task.close_intent, task.directory, task.note = None, None, report.note
+    task.close_tries = intent.tries
     if report.head:
         task.head_commit, task.diffstat = report.head.commit, report.head.diffstat
         task.ignored_work = report.head.ignored_work
@@ -109,7 +112,7 @@ def advance(solo: Solo, change: Change) -> None:
     gates.pass_through(solo, change)
     intent = task.close_intent
     if intent and not (task.unended or intent.under_way or intent.error):
-        intent.tries, intent.under_way = intent.tries + 1, True
+        intent.tries, intent.under_way = max(intent.tries, task.close_tries) + 1, True
         change.emit(CloseTask(task.task_id, intent.tries))
     if intent or not task.unended:
         task.state = "open"
@@ -142,7 +145,9 @@ def _changed() -> Refusal:
 
 def _require_unfinished(task: SoloTask) -> None:
     if task.finished:
-        message = f"Task {task.short_id} is {task.state}. {_carry_on(task)}"
+        reopen = f"To go on, run `tutti task say {task.short_id} --reopen --message TEXT`."
+        way = reopen if task.state == "closed" else _carry_on(task)
+        message = f"Task {task.short_id} is {task.state}. {way}"
         if task.review_state == "closed_after_done":
             message += " With --close-on never, a task stays open for follow-ups."
         raise Refusal("TASK_CLOSED", message)

@@ -58,7 +58,9 @@ class Source(Model):
     prefix: str
 
 
-Step = Literal["look", "create", "note_setup", "ignored_work", "merge_in", "all_resolved", "save"]
+Step = Literal[
+    "look", "create", "note_setup", "ignored_work", "merge_in", "take_up", "all_resolved", "save"
+]
 CheckStep = Literal["surroundings", "reset", "discard", "begin_setup", "end_setup"]
 
 

@@ -57,6 +57,10 @@ class RemoteWorktree:
         self._with_commit("merge_in", commit, ref)
         return Merging.model_validate(self._facts.answer)
 
+    def take_up(self, commit: str, ref: str, known: Sequence[str] = ()) -> str:
+        self._with_commit("take_up", commit, ref, list(known))
+        return str(self._facts.answer)
+
     def all_resolved(self) -> bool:
         return bool(self._ask("all_resolved"))
 

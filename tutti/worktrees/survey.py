@@ -27,6 +27,9 @@ class FootingPreview(Footing):
 class EarlierResult:
     commit: str
     branch: str
+    target: str | None = None
+    in_use: bool = False
+    """Unfinished work may still move that branch."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,27 @@ class Survey:
                 footing.base_commit = repository.snapshot(f"refs/tutti/{key}/base", copied)
             name = f"tutti/{slug(redact(title))}-{key[:8]}"
             footing.result_branch = repository.free_branch_name(name)
+            if self.earlier and not self.earlier.in_use and self.unmerged(repository):
+                footing.result_branch = self.earlier.branch
         return footing
+
+    def unmerged(self, repository: Repository) -> str | None:
+        """The earlier result with all that its branch has gained, unless the user has taken it."""
+        if not (self.earlier and (result := repository.resolve(self.earlier.commit))):
+            return None
+        on_branch = repository.resolve(f"refs/heads/{self.earlier.branch}")
+        if on_branch and not repository.is_ancestor(on_branch, result):
+            result = on_branch
+        chosen = self._chosen(repository)
+        if not chosen and repository.current_branch() == self.earlier.branch:
+            return result
+        tip = repository.resolve(self.choice.ref if chosen else "HEAD")
+        return None if tip and repository.has_taken(tip, result) else result
+
+    def _chosen(self, repository: Repository) -> str | None:
+        """One of Tutti's own results is something to build on, and nothing to merge into."""
+        chosen = repository.branch_named(self.choice.ref) if self.choice.ref else None
+        return None if re.match("tutti[/-]", chosen or "") else chosen
 
     def _look(self) -> tuple[FootingPreview, Repository | None, bool]:
         preview = FootingPreview(project=load_project(self.folder))
@@ -57,14 +80,12 @@ class Survey:
             return preview, None, False
         preview.project.neighbours = neighbours_in(repository)
         head, earlier, wip = repository.resolve("HEAD"), self.earlier, False
-        chosen = repository.branch_named(self.choice.ref) if self.choice.ref else None
-        # One of Tutti's own results is something to build on, and nothing to merge into.
-        chosen = None if re.match("tutti[/-]", chosen or "") else chosen
+        chosen = self._chosen(repository)
         preview.base_branch = chosen or repository.current_branch()
-        tip = repository.resolve(self.choice.ref) if chosen else head
-        result = repository.resolve(earlier.commit) if earlier else None
-        if earlier and result and not (tip and repository.contains(tip, result)):
+        if earlier and (result := self.unmerged(repository)):
             preview.base_commit = result
+            if preview.base_branch == earlier.branch:
+                preview.base_branch = earlier.target
             preview.base_label = f"the earlier result, {earlier.branch}"
         elif self.choice.ref and (chosen or not earlier):
             preview.base_commit, preview.base_label = (

@@ -105,6 +105,8 @@ def wound_up(state: Autopilot, report: messages.WoundUp, change: Change) -> None
     state.set_status(attempt, ending.outcome, change)
     flow.post_status(state, attempt, change)
     change.emit(effect(messages.AttemptEnded, attempt))
+    if attempt.request:
+        change.emit(effect(messages.DraftLeft, attempt))
 
 
 def commented(state: Autopilot, report: messages.Commented, change: Change) -> None:

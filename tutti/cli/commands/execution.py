@@ -9,6 +9,7 @@ import click
 
 from tutti.cli.base import Failure, Group, Json, printable, show, working
 from tutti.cli.client import Client, segment
+from tutti.cli.commands.result import path_of, until_it_rests
 from tutti.cli.listing import everywhere_option, limit_option, locate, naming_a_task, newest
 from tutti.cli.render import overview, screen
 from tutti.cli.render.progress import print_result
@@ -255,14 +256,9 @@ def publish(id: str, remote: str, base: str, include_unpushed: bool) -> None:
     """
     client, path = _locate(id)
     request = {"remote": remote, "base": base, "includeUnpushed": include_unpushed}
-    publication, told = client.post(f"{path}/publish", request), None
-    with working("Publishing"):
-        while publication["status"] == "publishing":
-            if (retry_at := publication["retryAtUnixMs"]) not in (None, told):
-                wait, told = screen.duration(retry_at / 1000 - time.time()), retry_at
-                print(printable(f"{publication['error']} Trying again in {wait}."), file=sys.stderr)
-            time.sleep(POLL_SECONDS)
-            publication = client.get(path)["execution"]["publication"]
+    client.post(f"{path}/publish", request)
+    found = until_it_rests(client, client.get(path_of(client.get(path)["issueId"])))
+    publication = found["publication"]
     if publication["status"] == "failed":
         raise Failure("publish_failed", publication["error"], details={"publication": publication})
     pushed = f"Pushed {publication['branch']} at {publication['commit'][:12]}."

@@ -7,18 +7,21 @@ import webbrowser
 
 import click
 
-from tutti.cli.base import Command, Failure, show
+from tutti.cli.base import Command, show
 from tutti.cli.client import Client, connect, project_folder, segment
+from tutti.cli.commands.result import path_of
 from tutti.cli.listing import read_pages
 from tutti.config import variables
 from tutti.config.checkout_mark import top_of
+
+_PAGES = {"issue": "issues", "task": "tasks", "attempt": "autopilot"}
 
 
 @click.command("open", cls=Command)
 @click.argument("id", required=False)
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def open_gui(id: str | None, no_browser: bool) -> None:
-    """Open the web app, signed in. With an ID, at that execution or session.
+    """Open the web app, signed in. With an ID, at that work or session.
 
     $ tutti open
     $ tutti open 3f2a --no-browser
@@ -64,6 +67,5 @@ def _page_of(client: Client, id: str) -> str:
     for kind, pages in (("issue", "issues"), ("session", "conversations")):
         if client.get("/v1/lookup", kind=kind, prefix=id)["matches"]:
             return f"/{pages}/{segment(client.find(kind, id)[1])}"
-    raise Failure(
-        "not_found", f"No execution or session has an id that starts with {id!r}. Leave it out."
-    )
+    found = client.get(path_of(id))
+    return f"/{_PAGES[found['kind']]}/{segment(found['id'])}"

@@ -6,9 +6,11 @@ from typing import BinaryIO
 import click
 
 from tutti.cli.attaching import attach_option, ticket_option, upload
-from tutti.cli.base import Command, Failure, show
+from tutti.cli.base import Command, Failure, Json, show
 from tutti.cli.client import Client, connect, segment
+from tutti.cli.commands import task
 from tutti.cli.commands.agents import read_plan
+from tutti.cli.commands.result import finish, path_of, show_result, until_it_rests
 from tutti.cli.follow import Follower, start_conversation, text_content
 from tutti.cli.render import screen
 from tutti.cli.unchecked import has_checks, offer_checks
@@ -80,12 +82,15 @@ def run(
     "--message", metavar="TEXT", help="Ask for more. A new plan starts from the last result."
 )
 def attach(id: str | None, message: str | None) -> None:
-    """Come back to a conversation or execution. Without an ID, to the latest one here.
+    """Come back to any work, or to a conversation. Without an ID, to the latest one here.
 
     $ tutti attach
     $ tutti attach 3f2a --message "also export JSON"
     """
     client = connect()
+    if id and not any(_matches(client, kind, id) for kind in ("session", "issue")):
+        _attach_to_other_work(client, client.get(path_of(id)), message)
+        return
     follower = _find(client, id)
     if message is not None:
         _require_text(message)
@@ -114,6 +119,25 @@ def follow_to_the_end(follower: Follower, is_checked: bool = True) -> None:
         raise click.exceptions.Exit(1)
 
 
+def _attach_to_other_work(client: Client, found: Json, message: str | None) -> None:
+    context, command = click.get_current_context(), found["command"]
+    if message is not None and found["kind"] == "task":
+        context.invoke(task.say, id=found["id"], message=message, reopen=True, wait=True)
+    elif message is not None:
+        how = f"Comment on its draft, and run `tutti fix {found['shortId']}`."
+        raise Failure("forbidden", f"An attempt takes no message. {how}")
+    elif command and command["stage"] not in ("ended", "lent"):
+        finish(until_it_rests(client, found))
+    elif found["kind"] == "task":
+        context.invoke(task.wait_for, id=found["id"])
+    else:
+        context.invoke(show_result, id=found["id"])
+
+
+def _matches(client: Client, kind: str, id: str) -> bool:
+    return bool(client.get("/v1/lookup", kind=kind, prefix=id)["matches"])
+
+
 def _require_text(goal: str) -> None:
     if not goal.strip():
         raise click.UsageError('Say what you want done, such as "add CSV export".')
@@ -125,7 +149,7 @@ def _find(client: Client, id: str | None) -> Follower:
         if not (latest := client.get(f"{workspace}/agent-sessions", limit=1)["sessions"]):
             raise Failure("not_found", "Nothing was started here yet. Use `tutti run GOAL`.")
         return Follower(client, workspace, latest[0]["id"])
-    if client.get("/v1/lookup", kind="session", prefix=id)["matches"]:
+    if _matches(client, "session", id):
         return Follower(client, *client.find("session", id))
     workspace, issue_id = client.find("issue", id)
     issue = client.get(f"{workspace}/issues/{segment(issue_id)}")["issue"]

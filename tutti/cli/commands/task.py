@@ -198,6 +198,7 @@ def wait_for(id: str, timeout: float | None) -> None:
 )
 @click.option("--interrupt", is_flag=True, help="Stop the running turn first. Its edits are kept.")
 @click.option("--reload", is_flag=True, help="Take .tutti.yaml as it is now. Needs no message.")
+@click.option("--reopen", is_flag=True, help="Go on with a task that is closed.")
 @wait_option
 def say(
     id: str,
@@ -205,6 +206,7 @@ def say(
     message_file: BinaryIO | None,
     interrupt: bool,
     reload: bool,
+    reopen: bool,
     wait: bool,
 ) -> None:
     """Follow up, in the same conversation and worktree.
@@ -218,7 +220,7 @@ def say(
     text = _text("message", message, message_file)
     client, path = _locate(id)
     body = {"request_id": str(uuid.uuid4()), "message": text, "interrupt": interrupt}
-    _go_on(client, client.post(f"{path}/say", body | {"reload": reload}), wait)
+    _go_on(client, client.post(f"{path}/say", body | {"reload": reload, "reopen": reopen}), wait)
 
 
 @task.command()

@@ -9,26 +9,33 @@ from pathlib import Path
 import click
 
 from tutti.cli.base import Command, Failure, Json, printable, show, working
+from tutti.cli.client import connect
+from tutti.cli.commands.result import path_of
 from tutti.cli.listing import locate, naming_a_task
-from tutti.config.paths import search_path_without_virtualenv
-from tutti.config.variables import UNATTENDED, inheritable
+from tutti.config.paths import StateDir, search_path_without_virtualenv
+from tutti.config.variables import UNATTENDED, inheritable, without
 from tutti.jobs.relocation import Relocation
 
 
 @click.command("try", cls=Command)
 @click.argument("id")
 @click.option("--task", metavar="TASK", help="This task's latest Run, accepted or not.")
-def try_result(id: str, task: str | None) -> None:
+@click.option("--run", is_flag=True, help="Start the project's `run` command there.")
+def try_result(id: str, task: str | None, run: bool) -> None:
     """Make a set-up worktree of a result, and print its path.
 
     The worktree is yours: Tutti never changes or removes it. `git worktree remove PATH` does.
 
     $ cd "$(tutti try 3f2a)"
     $ tutti try 3f2a --task parser
+    $ tutti try 3f2a --run
     """
-    client, path = locate("issue", id, "tutti-executions")
+    client, path = locate("issue", id, "tutti-executions") if task else (connect(), path_of(id))
     with naming_a_task(id, task), working("Making the worktree"):
         trial = client.post(f"{path}/try", {"taskId": task})
+    if run and not trial["run"]:
+        message = "There is nothing to run. Add `run: COMMAND` to .tutti.yaml."
+        raise Failure("invalid_config", message, exit_code=2)
     worktree = Path(trial["worktree"])
     is_set_up = worktree.with_name(f".{worktree.name}.set-up")
     if trial["created"] or not is_set_up.exists():
@@ -37,6 +44,20 @@ def try_result(id: str, task: str | None) -> None:
             _set_up(command, Path(trial["path"]), _variables(trial))
         is_set_up.touch()
     show({name: trial[name] for name in ("path", "worktree", "commit", "created")}, trial["path"])
+    if run:
+        _run(trial)
+
+
+def _run(trial: Json) -> None:
+    """Until it ends, or the user ends it."""
+    from tutti.jobs.sharing import Share
+
+    with Share(StateDir().root) as share:
+        port, variables = str(share.reserve_ports()), without("CI", _variables(trial))
+        click.echo(f"Its port is {port}: http://localhost:{port}", err=True)
+        variables |= {"TUTTI_PORT": port, "PORT": port}
+        if cause := _execute(trial["run"], Path(trial["path"]), variables):
+            raise Failure("run_failed", f"`{shlex.join(trial['run']['argv'])}` {cause}.")
 
 
 def _variables(trial: Json) -> dict[str, str]:
@@ -49,9 +70,21 @@ def _variables(trial: Json) -> dict[str, str]:
 
 
 def _set_up(command: Json, folder: Path, variables: dict[str, str]) -> None:
-    """Here and not in a job, since the user waits for it, and may want to end it."""
-    line = shlex.join(command["argv"])
-    click.echo(printable(f"$ {line}"), err=True)
+    if cause := _execute(command, folder, variables):
+        raise Failure(
+            "setup_failed",
+            f"Setup failed: `{shlex.join(command['argv'])}` {cause}. The worktree is {folder}; run "
+            "this again to retry.",
+            details={"path": str(folder)},
+        )
+
+
+def _execute(command: Json, folder: Path, variables: dict[str, str]) -> str:
+    """Here and not in a job, since the user waits for it, and may want to end it.
+
+    Gives the way in which it failed, if it did.
+    """
+    click.echo(printable(f"$ {shlex.join(command['argv'])}"), err=True)
     env = variables | {"PWD": str(folder / command["cwd"])}
     try:
         process = subprocess.Popen(
@@ -64,17 +97,9 @@ def _set_up(command: Json, folder: Path, variables: dict[str, str]) -> None:
             errors="replace",
         )
     except OSError as error:
-        cause = f"could not start ({error.strerror})"
-    else:
-        # It runs code that agents wrote, so its output is theirs too.
-        with process:
-            for output in process.stdout or ():
-                sys.stderr.write(printable(output))
-        if not process.returncode:
-            return
-        cause = f"exited with status {process.returncode}"
-    raise Failure(
-        "setup_failed",
-        f"Setup failed: `{line}` {cause}. The worktree is {folder}; run this again to retry.",
-        details={"path": str(folder)},
-    )
+        return f"could not start ({error.strerror})"
+    # It runs code that agents wrote, so its output is theirs too.
+    with process:
+        for output in process.stdout or ():
+            sys.stderr.write(printable(output))
+    return f"exited with status {process.returncode}" if process.returncode else ""

@@ -1,13 +1,12 @@
 """Live progress of an execution, and its result."""
 
-import shlex
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.render import screen, verdicts
+from tutti.cli.render import result_card, screen, verdicts
 
 LIVE_ROWS = 20
 LISTED_FILES = 20
@@ -139,45 +138,12 @@ def print_result(snapshot: Json, result: Json) -> None:
         ("Note", screen.text(f"{each['action'].replace('_', ' ')}: {each['reason']}", "yellow"))
         for each in result["audit"]
     ]
-    if publication := execution["publication"]:
-        rows.append(("Draft", _publication_line(publication)))
     rows += [("Usage", screen.usage_line(result["usage"]))]
     screen.indented(screen.table(["", ""], rows))
     for check in result["checks"]:
         if check["notes"] or check["status"] != "pass":
             screen.say("")
             verdicts.print_check(check, indent=2)
-    if stat and stat["filesChanged"]:
-        _print_how_to_merge(result, execution["shortId"])
-
-
-def _publication_line(publication: Json) -> Text:
-    if publication["status"] == "published":
-        return screen.text(f"{publication['request']['url']} at {publication['commit'][:12]}")
-    return screen.text(f"{publication['status']}. {publication['error']}".strip(), "yellow")
-
-
-def _print_how_to_merge(result: Json, id: str) -> None:
-    # A branch that the user took over no longer names the result, but its commit does.
-    target = shlex.quote(result["headCommit"] if result["branchNote"] else result["resultBranch"])
-    screen.say("")
     if result["branchNote"]:
-        screen.say(result["branchNote"], style="yellow")
-    if result["merged"]:
-        screen.say(f"{result['baseBranch']} already has this work.")
-        return
-    if conflicts := ", ".join(result["conflictPaths"]):
-        screen.say(
-            f"{result['baseBranch']} has moved since, and would conflict in {conflicts}.",
-            style="yellow",
-        )
-    elif result["baseMoved"]:
-        screen.say(
-            f"{result['baseBranch']} has moved since. "
-            "The result still merges cleanly, but that merge was not checked."
-        )
-    screen.say("To take it:     ", screen.text(f"git merge {target}", "cyan"))
-    screen.say(
-        "As one commit:  ", screen.text(f"git merge --squash {target} && git commit", "cyan")
-    )
-    screen.say("As a draft PR:  ", screen.text(f"tutti execution publish {id}", "cyan"))
+        screen.say(f"\n{result['branchNote']}", style="yellow")
+    result_card.print_way_on(result["delivery"], result["headCommit"])

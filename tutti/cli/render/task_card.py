@@ -1,11 +1,9 @@
 """Solo tasks, drawn for people."""
 
-import shlex
-
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.render import overview, screen, verdicts
+from tutti.cli.render import overview, result_card, screen, verdicts
 
 _STAGES = {
     "queued": "waiting for a free slot",
@@ -157,10 +155,10 @@ def _print_next_steps(task: Json) -> None:
         steps |= {"Review": f"tutti task diff {id}"} if changed else {}
         steps |= {"Reply": f"tutti task say {id} --message TEXT"} if task["follow_ups_left"] else {}
         steps |= {"Close": f"tutti task close {id}"}
-    elif task["state"] == "closed" and changed:
-        steps = {"To take it": f"git merge {shlex.quote(task['branch'])}"}
     elif task["state"] == "abandoned" and changed:
         steps = {"To get it back": f"git branch NAME {task['head_oid'][:12]}"}
+    if task["delivery"] and not at_work(task) and task["state"] != "abandoned":
+        result_card.print_way_on(task["delivery"], task["head_oid"])
     if steps:
         screen.say("")
     for label, command in steps.items():

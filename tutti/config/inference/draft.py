@@ -3,6 +3,8 @@
 import json
 import math
 import posixpath
+import shlex
+import textwrap
 from dataclasses import asdict, dataclass, field, replace
 
 import yaml
@@ -28,6 +30,9 @@ checks:
 # Untracked files that a worktree needs, as .gitignore patterns. They are never committed.
 copy:
 {copy}
+
+# Starts the project for `tutti try ID --run`, with a free port in PORT and TUTTI_PORT.
+{run}
 """
 _EXAMPLES = {"setup": "npm ci", "keep": "node_modules", "checks": "npm test", "copy": ".env"}
 
@@ -66,12 +71,14 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     """Where it departs from what the project says, and why."""
     has_tests: bool = False
+    run: Step | None = None
 
     def add(self, other: "Draft", folder: str = "") -> None:
         self.setup += [each.inside(folder) for each in other.setup]
         self.checks += [each.inside(folder) for each in other.checks]
         self.keep += _inside(other.keep, folder)
         self.notes += other.notes
+        self.run = self.run or (other.run and other.run.inside(folder))
         self.has_tests |= other.has_tests
 
     @property
@@ -84,7 +91,18 @@ class Draft:
         }
         notes = "".join(f"# {json.dumps(each)[1:-1]}\n" for each in dict.fromkeys(self.notes))
         written = {key: _listed(each) or f"  # - {_EXAMPLES[key]}" for key, each in lists.items()}
-        return _TEMPLATE.format(notes=notes, **written)
+        entry = _listed([self.run.entry]).replace("  - ", "    ", 1) if self.run else ""
+        run = (
+            f"run:\n{textwrap.indent(textwrap.dedent(entry), '  ')}"
+            if entry
+            else "# run: npm start"
+        )
+        return _TEMPLATE.format(notes=notes, run=run, **written)
+
+
+def with_port(command: str) -> Step:
+    """For a server that takes its port as an argument, which `command` ends just before."""
+    return Step(shlex.join(["sh", "-c", f"exec {command}$TUTTI_PORT"]))
 
 
 def _inside(patterns: list[str], folder: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tutti.config.inference.automation import DOES_MORE, Line, lines_of
-from tutti.config.inference.draft import Draft, Step
+from tutti.config.inference.draft import Draft, Step, with_port
 from tutti.config.inference.folder import LARGEST_FILE, Folder, at, strings, table
 
 REPORT = "node_modules/.cache/junit.xml"
@@ -140,6 +140,10 @@ def draft(folder: Folder, ci: list[Line]) -> Draft:
             found.checks.append(Step(manager.in_every_member(name)))
         after_build |= "build" in name
         found.has_tests |= "test" in name
+    if starter := next((each for each in ("dev", "start", "serve") if each in top.scripts), None):
+        ignores_the_variable = re.match(r"(vite|astro|ng serve)\b", top.scripts[starter])
+        flagged = with_port(manager.run(starter, "--port="))
+        found.run = flagged if ignores_the_variable else Step(manager.run(starter))
     return found
 
 

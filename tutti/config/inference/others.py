@@ -25,7 +25,8 @@ def cargo(folder: Folder, ci: list[Line]) -> Draft:
         *map(Step, said("cargo clippy(?!.*--(fix|target ))")),
         Step(f"cargo test --workspace{features}"),
     ]
-    return Draft(checks=checks, keep=["/target"], has_tests=True)
+    run = Step("cargo run") if folder.has("src/main.rs") else None
+    return Draft(checks=checks, keep=["/target"], has_tests=True, run=run)
 
 
 def go(folder: Folder, ci: list[Line]) -> Draft:
@@ -36,7 +37,8 @@ def go(folder: Folder, ci: list[Line]) -> Draft:
     vets = not ci or any(each.words[:2] == ["go", "vet"] for each in ci)
     first = Step("go vet ./...", parallel=True) if vets else Step("go build ./...")
     checks = [step.inside(each) for each in modules for step in (first, Step("go test ./..."))]
-    return Draft(checks=checks, has_tests=True)
+    run = Step("go run .") if folder.has("main.go") else None
+    return Draft(checks=checks, has_tests=True, run=run)
 
 
 def jvm(folder: Folder, ci: list[Line]) -> Draft:

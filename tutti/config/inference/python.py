@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from tutti.config.inference.automation import Line, lines_of
-from tutti.config.inference.draft import Draft, Step
+from tutti.config.inference.draft import Draft, Step, with_port
 from tutti.config.inference.folder import Folder, strings, table
 from tutti.config.inference.python_environment import MANIFESTS, Environment
 from tutti.config.inference.python_tasks import named_tasks, nox_lines, resolved, tox_tests
@@ -47,6 +47,9 @@ def draft(folder: Folder, ci: list[Line]) -> Draft:
         *(_step(environment, each) for each in tests),
     ]
     found.has_tests = bool(tests)
+    if site := _django_site(folder):
+        server = _step(environment, Line(["manage.py", "runserver"], site))
+        found.run = replace(with_port(f"{server.command} "), cwd=server.cwd)
     return found
 
 

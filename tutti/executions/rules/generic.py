@@ -74,8 +74,7 @@ def rework_task(execution: Execution, command: ReworkTask, change: Change) -> No
 def delete_issue(execution: Execution, _: DeleteIssue, change: Change) -> None:
     issue = execution.issue
     require_unmanaged(execution)
-    pushing = issue.publishing or (issue.publication and issue.publication.under_way)
-    if execution.live_runs or execution.being_checked or pushing:
+    if execution.live_runs or execution.being_checked or issue.publishing:
         raise _busy(execution, "The Issue has work under way.")
     wakes.stop_waiting_for_room(execution, change)
     execution.deleted = True

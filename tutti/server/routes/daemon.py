@@ -16,6 +16,9 @@ from tutti.config.checkout_mark import Mark
 from tutti.executions import commands
 from tutti.executions import store as issues
 from tutti.executions.promises import Verify
+from tutti.landing.messages import Cancel as CancelErrand
+from tutti.landing.messages import Examine, Land
+from tutti.landing.store import RESULTS
 from tutti.lib.model import Model
 from tutti.rounds.messages import Check, Prepare
 from tutti.runtime import outbox
@@ -33,7 +36,7 @@ route = Routes("/v1")
 
 LISTED = 200
 CANCEL_SECONDS = 30
-_RUN_COMMANDS = (Prepare.kind, Check.kind, Verify.kind, RunWorkflow.kind)
+_RUN_COMMANDS = (Prepare.kind, Check.kind, Verify.kind, RunWorkflow.kind, Examine.kind, Land.kind)
 
 
 class Health(Model):
@@ -271,6 +274,10 @@ def shut_down(app: Services, body: Shutdown) -> Stopping:
             tasks = solo.SOLO_TASKS.select(reader, solo.UNFINISHED)
         for task in reversed(tasks):
             app.solo.ask(task.task_id, Cancel())
+        with app.db.read() as reader:
+            results = RESULTS.select(reader, "busy")
+        for result in reversed(results):
+            app.results.ask(result.holder, CancelErrand())
         with app.db.read() as reader:
             turns = sessions.TURNS.select(reader, sessions.OPEN)
         for turn in reversed(turns):

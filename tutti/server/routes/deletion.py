@@ -5,6 +5,7 @@ from pydantic import Field
 from tutti.autopilot.store import HOLDER_PREFIX
 from tutti.executions.model import execution_id
 from tutti.executions.store import ISSUES
+from tutti.landing.model import HOLDER_PREFIX as RESULT_PREFIX
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
 from tutti.server.routing import WORKSPACE, Routes
@@ -81,10 +82,12 @@ def _protected(app: Services, workspace: Workspace, held: deletion.Held) -> Refu
     with app.db.read() as reader:
         tasks = [id for id in held.sessions_by_holder if SOLO_TASKS.get(reader, id)]
         projects = [id for id in held.sessions_by_holder if id.startswith(HOLDER_PREFIX)]
-        others = (id for id in held.sessions_by_holder if id not in (*tasks, *projects))
+        results = [id for id in held.sessions_by_holder if id.startswith(RESULT_PREFIX)]
+        others = (id for id in held.sessions_by_holder if id not in (*tasks, *projects, *results))
         issues = {id: ISSUES.get(reader, id) for id in others}
     ways = ["`tutti execution archive ID`"] * bool(issues) + ["`tutti task close ID`"] * bool(tasks)
     ways += ["`tutti autopilot stop ATTEMPT`"] * bool(projects)
+    ways += ["`tutti result ID --cancel`"] * bool(results)
     protected = [
         {
             "issueId": id,

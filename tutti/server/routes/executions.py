@@ -6,12 +6,13 @@ from pydantic import Field
 
 from tutti.admin.trial import Trial, open_trial
 from tutti.executions import commands, result, store, views
-from tutti.executions.model import ArchiveOperation, Destination, Publication
-from tutti.executions.publishing import find_hosting
-from tutti.executions.rules.publication import require_result
+from tutti.executions.model import ArchiveOperation, Publication
 from tutti.executions.waiting import Wait
+from tutti.landing.views import ResultView
+from tutti.landing.views import view as result_view
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model, RepositoryPath, WithoutNul
+from tutti.server.routes import results
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
 from tutti.sessions.workspaces import Workspace
@@ -30,16 +31,23 @@ def get_execution(app: Services, workspace: Workspace, issue_id: str) -> views.S
         since = execution.issue.updated_at_unix_ms
         wait = Wait(on="tutti", what=why, since_unix_ms=since, command="tutti worker list")
         snapshot.waiting_for.insert(0, wait)
+    snapshot.execution.publication = results.find(app, execution.issue.key).result.publication
     return snapshot
 
 
+class Result(result.Result):
+    delivery: ResultView
+    """Its branch and draft as they are now, with whatever they have gained since."""
+
+
 @route("GET", "/result")
-def get_result(app: Services, workspace: Workspace, issue_id: str) -> result.Result:
+def get_result(app: Services, workspace: Workspace, issue_id: str) -> Result:
     """The result branch, its diffstat and checks, and whether it still merges cleanly."""
     execution = app.execution(workspace, issue_id)
     with app.db.read() as reader:
         usage = result.total_usage(reader, execution)
-    return result.result(execution, usage)
+    delivery = result_view(results.find(app, execution.issue.key))
+    return Result(**dict(result.result(execution, usage)), delivery=delivery)
 
 
 class DiffQuery(Model):
@@ -62,9 +70,9 @@ class TrialRequest(Model):
 @route("POST", "/try")
 def try_result(app: Services, workspace: Workspace, issue_id: str, body: TrialRequest) -> Trial:
     """A worktree of the result, or of a task's latest Run, that Tutti then leaves alone."""
-    return open_trial(
-        app.state, app.execution(workspace, issue_id), body.task_id, app.forges.secret_variables()
-    )
+    execution, name = app.execution(workspace, issue_id), body.task_id or "result"
+    commit = result.commits(execution, body.task_id)[1]
+    return open_trial(app.state, execution.issue, name, commit, app.forges.secret_variables())
 
 
 class PublishRequest(Model):
@@ -78,12 +86,14 @@ def publish_result(
     app: Services, workspace: Workspace, issue_id: str, body: PublishRequest
 ) -> Publication:
     """Starts to push the result and open a draft. The snapshot's `publication` says how it goes."""
-    issue = app.execution(workspace, issue_id).issue
-    require_result(issue)
-    app.config.require_valid()
-    hosting = find_hosting(issue, body.remote, app.forges.all())
-    destination = Destination(hosting=hosting, **dict(body))
-    return app.tell_execution(workspace, issue_id, commands.Publish(destination))
+    key = app.execution(workspace, issue_id).issue.key
+    try:
+        published = results.publish_any_result(app, key, results.DraftRequest(**dict(body)))
+    except Refusal as refusal:
+        refusal.reason = "nothing_to_publish" if refusal.reason == "no_result" else refusal.reason
+        raise
+    assert published.publication
+    return published.publication
 
 
 @route("POST", "/pause")

@@ -11,6 +11,7 @@ from tutti.executions import commands, store, views
 from tutti.executions.issues import NewIssue
 from tutti.executions.model import Issue
 from tutti.executions.rules.generic import require_unmanaged
+from tutti.landing.store import unless_in_use
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model, WithoutNul
 from tutti.plans.written import issue_from_document
@@ -117,7 +118,8 @@ class Deleted(Model):
 def delete_issue(app: Services, workspace: Workspace, issue_id: str) -> Deleted:
     """Its branches and commits stay in the repository."""
     app.await_publication(issue_id)
-    app.tell_execution(workspace, issue_id, commands.DeleteIssue())
+    key = app.execution(workspace, issue_id).issue.key
+    app.tell_execution(workspace, issue_id, unless_in_use(key, commands.DeleteIssue()))
     return Deleted()
 
 

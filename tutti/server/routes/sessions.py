@@ -15,6 +15,7 @@ from tutti.evidence import artifacts
 from tutti.evidence.model import Ref
 from tutti.evidence.records import Records
 from tutti.evidence.status import StatusVerdict
+from tutti.landing.follow_ups import where_plans_start
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
 from tutti.plans import written
@@ -213,7 +214,12 @@ def send_input(app: Services, workspace: Workspace, session_id: str, body: Input
         raise Refusal("malformed_request", message)
     its_own = app.environment.seen_by(workspace, source.variables)
     said = app.composer.compose(its_own, _reader(source), _text(body.content), body.attachment_ids)
+    with app.db.read() as reader:
+        stored = store.require(reader, workspace.id, session_id)
+    plans = stored.role == "source" and not body.guidance
+    start = where_plans_start(app.db, app.state, stored, Path(workspace.path)) if plans else None
     command = messages.Submit(
+        starting_point=start,
         session_id=session_id,
         submit_id=body.client_submit_id,
         text=said.text,

@@ -10,8 +10,12 @@ from actors.messages import Reply
 from tutti.agents.menu import Assignment
 from tutti.executions.result import Diff
 from tutti.jobs.model import worker_of
+from tutti.landing.store import unless_in_use
+from tutti.landing.views import ResultView
+from tutti.landing.views import view as result_view
 from tutti.lib.model import RepositoryPath
 from tutti.runtime import outbox
+from tutti.server.routes import results
 from tutti.server.routing import Paged, Routes
 from tutti.server.services import Services
 from tutti.sessions import workspaces
@@ -19,7 +23,7 @@ from tutti.sessions.composing import AttachmentIds
 from tutti.solo import messages, store, views
 from tutti.solo.model import State
 from tutti.solo.submitting import NewTask, RequestId, Submitter, Text, stays_here
-from tutti.solo.views import Snake, SnakeInput, SoloTaskDetail, SoloTaskRow
+from tutti.solo.views import Snake, SnakeInput, SoloTaskRow
 from tutti.storage.database import Reader
 from tutti.worktrees.model import repository_of
 from tutti.worktrees.survey import settings_to_reload
@@ -41,6 +45,11 @@ class SoloTaskPage(Snake):
     tasks: list[SoloTaskRow]
     has_more: bool
     next_cursor: str | None
+
+
+class SoloTaskDetail(views.SoloTaskDetail):
+    delivery: ResultView | None
+    """Its branch and draft as they are now. Absent while it is at work."""
 
 
 @route("GET", "")
@@ -74,7 +83,9 @@ def get_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
         effects = outbox.open_effects(reader, detail.task_id)
     setbacks = (each.last_error for each in effects if each.status in ("pending", "failed"))
     detail.waiting = app.machines.why(detail.task_id) or next(filter(None, setbacks), "")
-    return detail
+    at_rest = detail.head_oid and detail.stage == "ended"
+    delivery = result_view(results.find(app, detail.task_id)) if at_rest else None
+    return SoloTaskDetail(**dict(detail), delivery=delivery)
 
 
 class TaskDiffQuery(Snake):
@@ -129,6 +140,8 @@ class FollowUp(SnakeInput):
     interrupt: bool = False
     reload: bool = False
     """Take the workspace's `.tutti.yaml` as it is now, in place of the frozen one."""
+    reopen: bool = False
+    """Go on with a task that is closed."""
     expected_turn_id: str | None = None
     """The turn that it answers. It is refused once a later one has been asked for."""
 
@@ -151,6 +164,7 @@ def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> SoloTaskDet
         body.interrupt,
         project=project,
         expected_turn_id=body.expected_turn_id,
+        reopen=body.reopen,
     )
     return _tell(app, task_id, say)
 
@@ -176,12 +190,13 @@ def _close(app: Services, task_id: str, command: messages.Close) -> SoloTaskDeta
         intent = store.require(reader, task_id).close_intent
         return not intent or bool(intent.error)
 
-    app.solo.ask(task_id, command)
+    app.solo.ask(task_id, unless_in_use(task_id, command))
     app.db.wait_for(settled, CLOSE_SECONDS)
     return get_solo_task(app, task_id)
 
 
 def _tell(app: Services, task_id: str, message: Message[Reply]) -> SoloTaskDetail:
     app.config.refresh()
-    app.solo.ask(task_id, message)
+    is_cancel = isinstance(message, messages.Cancel)
+    app.solo.ask(task_id, message if is_cancel else unless_in_use(task_id, message))
     return get_solo_task(app, task_id)

@@ -5,7 +5,7 @@ Most tables hold one JSON document a row. Their other columns are computed from 
 
 import sqlite_utils
 
-from tutti.storage.migrations import evidence_schema, into_rounds, wider_search
+from tutti.storage.migrations import evidence_schema, into_results, into_rounds, wider_search
 
 migrations = sqlite_utils.Migrations("tutti")
 
@@ -233,3 +233,11 @@ def rounds(db: sqlite_utils.Database) -> None:
 def search(db: sqlite_utils.Database) -> None:
     for statement in wider_search.STATEMENTS:
         db.execute(statement)
+
+
+@migrations()
+def results(db: sqlite_utils.Database) -> None:
+    _documents(db, "results", busy="busy", watched="watched")
+    db.execute("create index results_busy on results (busy) where busy")
+    db.execute("create index results_watched on results (watched) where watched")
+    into_results.migrate(db)

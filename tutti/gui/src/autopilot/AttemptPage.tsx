@@ -4,6 +4,7 @@ import { useInbox } from "~/api/inbox";
 import { Diffstat } from "~/diff/Diffstat";
 import { classes, shortCommit } from "~/format";
 import { keyOfNeed, Need } from "~/inbox/Need";
+import { Landing } from "~/landing/Landing";
 import { Status } from "~/ui/Badge";
 import { Anchor, Markdown } from "~/ui/Markdown";
 import { Facts, Page, Section } from "~/ui/Page";
@@ -35,6 +36,7 @@ export function AttemptPage() {
           <>
             <Notices attempt={attempt} />
             <Overview attempt={attempt} />
+            {attempt.commit && <Landing id={attempt.id} shownCommit={attempt.commit} />}
             <Review attempt={attempt} />
             {attempt.steps.length > 0 && <Steps attempt={attempt} />}
             <Section title="Ticket">

@@ -1,12 +1,12 @@
 import { FileDiff, GitBranch } from "lucide-react";
-import { api, type Schemas } from "~/api/client";
+import { api } from "~/api/client";
 import { Diffstat } from "~/diff/Diffstat";
 import { usage, words } from "~/format";
-import { Button, Command, CopyButton } from "~/ui/Button";
+import { Landing } from "~/landing/Landing";
+import { Button, CopyButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Prose } from "~/ui/Prose";
 import { Loaded, Notice } from "~/ui/States";
-import { Publish } from "./Publish";
 import { type Board, EXECUTION } from "./useIssue";
 
 /** What a finished execution produced, and how to take it. */
@@ -60,8 +60,12 @@ export function Result({ board, onDiff }: { board: Board; onDiff: () => void }) 
                 <strong>{words(action)}.</strong> {reason}
               </Notice>
             ))}
-            {!!result.diffstat?.filesChanged && <Merging result={result} />}
-            {!!result.diffstat?.filesChanged && <Publish board={board} />}
+            {result.branchNote && (
+              <Notice tone="warning">
+                <Prose>{result.branchNote}</Prose>
+              </Notice>
+            )}
+            <Landing id={board.snapshot.issueId} shownCommit={result.headCommit} />
             {result.usage && (
               <p className="muted small">With its coordination and review: {usage(result.usage)}</p>
             )}
@@ -69,33 +73,5 @@ export function Result({ board, onDiff }: { board: Board; onDiff: () => void }) 
         )}
       </Loaded>
     </section>
-  );
-}
-
-function Merging({ result }: { result: Schemas["Result"] }) {
-  const { baseBranch, branchNote, conflictPaths } = result;
-  if (result.merged) return <Notice tone="success">{baseBranch} has this work.</Notice>;
-  return (
-    <>
-      {branchNote && (
-        <Notice tone="warning">
-          <Prose>{branchNote}</Prose>
-        </Notice>
-      )}
-      {conflictPaths.length > 0 ? (
-        <Notice tone="warning">
-          {baseBranch} has moved since, and would conflict in{" "}
-          <code>{conflictPaths.join(", ")}</code>.
-        </Notice>
-      ) : (
-        result.baseMoved && (
-          <Notice>
-            {baseBranch} has moved since. This still merges cleanly, but that merge was not checked.
-          </Notice>
-        )
-      )}
-      {/* A branch that the user took over no longer names the result, but its commit does. */}
-      <Command>{`git merge ${branchNote ? result.headCommit : result.resultBranch}`}</Command>
-    </>
   );
 }

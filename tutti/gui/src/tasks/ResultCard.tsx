@@ -6,9 +6,10 @@ import { Diffstat } from "~/diff/Diffstat";
 import { shortCommit, words } from "~/format";
 import { keyOfNeed } from "~/inbox/Need";
 import { Question } from "~/inbox/Question";
+import { Landing } from "~/landing/Landing";
 import { withFileNames } from "~/transcript/Message";
 import { Badge } from "~/ui/Badge";
-import { Command, CopyButton } from "~/ui/Button";
+import { CopyButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Markdown } from "~/ui/Markdown";
 import { Facts, Section } from "~/ui/Page";
@@ -46,8 +47,8 @@ export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
         {asks && <Needs task={task} needs={needs} />}
         <Warnings task={task} />
         {task.ignored_work && <Notice tone="warning">{task.ignored_work.text}</Notice>}
-        {task.state === "closed" && !!task.changes?.files && (
-          <Command>{`git merge ${task.branch}`}</Command>
+        {task.delivery && task.state !== "abandoned" && (
+          <Landing id={task.task_id} shownCommit={task.head_oid} />
         )}
       </div>
       {task.outcome ? (

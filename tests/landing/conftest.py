@@ -1,0 +1,1 @@
+from tests.forges.fixtures import forge  # noqa: F401

@@ -1,0 +1,220 @@
+"""`land`, `sync` and `check`, with real Git and jobs."""
+
+import subprocess
+from pathlib import Path
+
+from tests.harness import plan, task, wait_for_file
+from tests.landing.driver import CALLS_RESOLVE, Result, finished, problems
+from tests.operating import data, refused, said, shell_steps, written_issue
+from tests.solo.driver import Task, report
+from tests.waiting import until
+
+
+def project(tutti, check=CALLS_RESOLVE):
+    tutti.commit({".tutti.yaml": shell_steps(checks=check), "names": "old\n", "text": "one\n"})
+
+
+def tip(tutti, branch="trunk"):
+    return tutti.git("rev-parse", branch)
+
+
+def test_a_merge_that_is_red_or_conflicts_moves_nothing_until_sync_has_mended_it(tutti):
+    project(tutti)
+    caller, writer = finished(tutti, "echo old > calls"), finished(tutti, "echo mine > text")
+    id = caller.id[:8]
+    card = said(tutti, "task", "result", id)
+    assert (f"tutti land {id}" in card, "git merge" in card) == (True, False)
+    tutti.commit({"names": "new\n", "text": "theirs\n"})
+    before = tip(tutti)
+
+    refusal = tutti.cli("land", id)
+    assert (refusal.returncode, tip(tutti)) == (1, before)
+    assert "old is not defined" in refusal.stdout
+    assert f"Run `tutti sync {id}`" in refusal.stderr
+    assert "did not pass" in caller.do("sync", "failed")  # by default the agent changes nothing
+    tutti.write("repair", "echo new > calls")
+    assert "has all of trunk, and passes" in said(tutti, "sync", id)
+    assert {each["session"] for each in tutti.turns(repair=True)} == {tutti.turns()[0]["session"]}
+    assert "Landed on trunk" in said(tutti, "land", id)
+    assert (tutti.repo / "calls").read_text() == "new\n"
+    assert tutti.git("rev-parse", "trunk^") == before
+    assert "Did it." in tutti.git("log", "-1", "--format=%b")
+    assert (tutti.git("status", "--porcelain"), caller.get()["merged"]) == ("", True)
+    assert caller.do("land") == "trunk already has this work."
+
+    assert "would conflict in text" in said(tutti, "task", "status", writer.id)
+    before, own = tip(tutti), tip(tutti, writer.branch)
+    assert "conflicts with trunk in text" in writer.do("land", "failed")
+    tutti.write("repair", "echo more >> text")
+    assert "was not resolved" in writer.do("sync", "failed")
+    assert (tip(tutti), tip(tutti, writer.branch)) == (before, own)
+    tutti.write("repair", "echo both > text")
+    writer.do("sync")
+    writer.do("land", squash=True)
+    assert tutti.git("rev-parse", "trunk^@") == before
+    assert (tutti.repo / "text").read_text() == "both\n"
+    tutti.commit({"text": "later\n"})
+    assert writer.get()["merged"]
+
+    assert "--reopen" in refused(tutti, "task", "say", writer.id, "--message", "x", code=1)
+    more = f"$ echo again >> text\n{report()}"
+    said(tutti, "task", "say", writer.id, "--reopen", "--message", more, "--wait")
+    Task(tutti, writer.id).until(state="closed")
+    assert tutti.turns()[-1]["session"] == tutti.turns()[1]["session"]
+    writer.do("land")
+    assert (tutti.repo / "text").read_text() == "later\nagain\n"
+    assert (problems(tutti), list(tutti.state.worktrees.iterdir())) == ([], [])
+
+
+def test_landings_queue_and_start_again_if_the_target_moves(tutti):
+    hold = (
+        f'echo $(ls) >> "$SCRIPT/checked"; test ! -e "$SCRIPT/hold" || {{ {wait_for_file("go")}; }}'
+    )
+    project(tutti, hold)
+    first, second = finished(tutti, "touch a"), finished(tutti, "touch b", close_policy="never")
+    checked = (tutti.script / "checked").read_text
+    tutti.write("hold")
+    tutti.commit({"c": ""})
+    numbers = [first.begin("land"), second.begin("land")]
+    until(lambda: "a c" in checked())
+    assert first.begin("land") == numbers[0]
+    assert first.post("sync").refusal == (409, "result_busy")
+    say = Task(tutti, second.id).post("say", request_id="1", message="more")
+    assert say.refusal == (409, "result_busy")
+    tutti.commit({"d": ""})
+    (tutti.repo / "text").write_text("uncommitted")
+    tutti.write("go")
+
+    assert [each.ended(n)["outcome"] for each, n in zip((first, second), numbers, strict=True)] == [
+        "done"
+    ] * 2
+    seen = [
+        line.removeprefix("README.md ").partition(" names")[0] for line in checked().splitlines()
+    ]
+    assert seen[2:] == ["a c", "a c d", "a b c d"]
+    assert tutti.git("status", "--porcelain") == "M text"
+    Task(tutti, second.id).until(state="closed")
+
+    third, before = finished(tutti, "echo agent > text; touch e"), tip(tutti)
+    assert "overlap with this work: text" in third.do("land", "failed")
+    assert (tip(tutti), (tutti.repo / "text").read_text()) == (before, "uncommitted")
+    tutti.git("checkout", "text")
+    (tutti.repo / ".git/info/exclude").write_text("e\n")
+    (tutti.repo / "e").write_text("ignored, and precious")
+    third.do("land", "failed")
+    assert (tip(tutti), (tutti.repo / "e").read_text()) == (before, "ignored, and precious")
+
+    tutti.git("branch", "release")
+    tutti.commit({"f": ""})
+    tutti.git("branch", "other")
+    third.do("land", onto="release")
+    assert tutti.git("show", "release:text") == "agent"
+    (tutti.script / "go").unlink()
+    number = third.begin("land", onto="other")
+    until(lambda: "e f" in checked())
+    said(tutti, "result", third.id, "--cancel")
+    assert (third.ended(number)["outcome"], tip(tutti, "other")) == ("canceled", tip(tutti))
+    assert problems(tutti) == []
+
+
+def test_what_lands_is_the_users_signed_and_only_they_let_a_red_check_pass(tutti):
+    project(tutti, "test ! -e broken")
+    execution = written_issue(tutti, task("a", autoAccept=True), task("b", autoAccept=True))
+    execution.reaches("completed")
+    result, key = Result(tutti, execution.id[:8]), tutti.folder / "key"
+    tutti.commit({"broken": ""})
+    before = tip(tutti)
+    _, token = tutti.held_turn(mode=None)
+    for verb in ("land", "publish", "sync", "check", "fix", "takeover", "cancel"):
+        assert result.post(verb, token=token).status == 403
+    assert "tutti task list" in refused(tutti, "land", "nothing", code=1)
+    assert "no branch gone" in refused(tutti, "land", result.id, "--onto", "gone")
+    assert "has: 'checks'" in result.post("land", allowFailing=["tests"]).message
+    assert result.post("fix").refusal == (400, "no_draft")
+    assert "--allow-failing" in result.do("land", "failed")
+
+    identity = {"user.name": "Ada", "user.email": "ada@example.invalid", "gpg.format": "ssh"}
+    for name, value in (identity | {"commit.gpgSign": "true", "user.signingKey": key}).items():
+        tutti.git("config", name, value)
+    assert "could not sign" in result.do("land", "failed", allowFailing=["checks"])
+    assert tip(tutti) == before
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    assert "with “checks” red" in said(tutti, "land", result.id, "--allow-failing", "checks")
+    commits = tutti.git("rev-list", f"{before}..trunk").split()
+    assert len(commits) == 4
+    for commit in commits:
+        text = tutti.git("cat-file", "commit", commit)
+        assert ("\ngpgsig " in text, text.count(" Ada <ada@example.invalid> ")) == (True, 2)
+    assert "Tutti-Allow-Failing: checks" in tutti.git("log", "-1", "--format=%b")
+    assert data(tutti, "result", result.id)["landing"]["allowedNames"] == ["checks"]
+    assert result.get()["merged"]
+
+    tutti.git("branch", "-D", branch := result.branch)
+    assert f"`git branch {branch} " in result.post("check").message
+
+
+def test_the_users_edits_and_commits_are_shown_unchecked_and_taken_along(tutti):
+    run = "run: sh -c 'cat calls; echo port $PORT $TUTTI_PORT'\n"
+    tutti.commit({".tutti.yaml": shell_steps(checks=CALLS_RESOLVE) + run, "names": "old\n"})
+    result = finished(tutti, "echo old > calls", close_policy="never")
+    task, id = Task(tutti, result.id), result.id[:8]
+    worktree = Path(task.get()["worktree"])
+    assert id in said(tutti, "task", "list", cwd=worktree)
+    assert f"#/tasks/{result.id}" in said(tutti, "open", id, "--no-browser")
+
+    mine = result.commit({"mine": "1"})
+    assert f"now at {mine[:12]}, which is unchecked" in said(tutti, "attach", id)
+    (worktree / "calls-more").write_text("missing\n")
+    assert "did not pass" in result.do("check", "failed")
+    (worktree / "calls-more").write_text("old\n")
+    result.do("check")
+    found = result.get()
+    assert (found["unchecked"], found["verdict"]["commit"]) == (False, tip(tutti, result.branch))
+    assert (task.file("mine"), task.file("calls-more")) == ("1", "old")
+
+    result.commit({"mine": "2"})
+    task.say(f"cp mine seen\n{report()}")
+    task.until(state="open", turn_count=2)
+    assert (task.file("seen"), task.get()["note"]) == ("2", "")
+    tried = tutti.cli("try", id, "--run")
+    port = tried.stderr.partition("Its port is ")[2].partition(":")[0]
+    assert f"old\nport {int(port)} {port}\n" in tried.stderr
+    assert (Path(tried.stdout.strip()) / "seen").exists()
+    assert "knows no terminal program" in result.post("takeover").message
+
+
+def test_a_follow_up_plan_sees_the_result_until_the_user_has_taken_it(tutti):
+    first = tutti.run(task("a"))
+    first.reaches("completed")
+    result = Result(tutti, first.id)
+    mine = result.commit({"mine": "1"})
+
+    def follow_up(id):
+        tutti.idle(first.source)
+        tutti.write(f"{id}.md", plan(task(id)))
+        propose = f'tutti plan propose --request-id {id} --file "$SCRIPT/{id}.md"'
+        tutti.send(first.source, f"$ {propose}")
+        tutti.idle(first.source)
+        context = tutti.turns(session=first.source)[-1]["context"]
+        workflows = tutti.get(f"workflows?sourceSessionId={first.source}")["workflows"]
+        execution = tutti.accept(max(workflows, key=lambda w: w["workflow"]["createdAtUnixMs"]))
+        return context, execution, execution.reaches("completed")["execution"]
+
+    context, second, ended = follow_up("b")
+    tutti.send(first.source, "hello")
+    tutti.idle(first.source)
+    view = tutti.turns(session=first.source)[-1]["context"].partition("checked out:")[2].split()[0]
+    tutti.send(first.source, f"$ cat {view}/b.txt")
+    assert "b\n" in [turn["summary"] for turn in tutti.idle(first.source)]
+    assert (mine in context, "starts from the last commit" in context) == (True, False)
+    assert ended["resultBranch"] == result.branch
+    assert {"a.txt", "mine", "b.txt"} < second.files().keys()
+    assert Result(tutti, second.id).get()["resultId"] == result.get()["resultId"]
+
+    tutti.git("merge", "--squash", result.branch)
+    tutti.git("commit", "--quiet", "--message", "Squashed")
+    tutti.commit({"a.txt": "changed since\n"})
+    context, third, ended = follow_up("c")
+    assert "starts from the last commit" in context
+    assert (ended["baseCommit"], third.files()["a.txt"]) == (tip(tutti), "changed since")
+    assert ended["resultBranch"] != result.branch

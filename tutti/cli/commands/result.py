@@ -1,0 +1,166 @@
+"""From a result to merged code: `result`, `check`, `sync`, `land`, `publish`, `fix`, `takeover`."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+
+import click
+
+from tutti.cli.base import Command, Failure, Json, show, working
+from tutti.cli.client import Client, connect, segment
+from tutti.cli.render import result_card, screen
+from tutti.config import variables
+
+onto_option = click.option(
+    "--onto", default="", metavar="BRANCH", help="Default: the one the work began on."
+)
+
+
+@click.command("result", cls=Command)
+@click.argument("id")
+@click.option("--cancel", is_flag=True, help="Stop its command, and any further automatic `fix`.")
+def show_result(id: str, cancel: bool) -> None:
+    """Show a result: its branch, its checks and its draft.
+
+    ID is any unique start of the id of an execution, a task or an attempt.
+
+    $ tutti result 3f2a
+    """
+    client = connect()
+    found = client.post(f"{path_of(id)}/cancel") if cancel else client.get(path_of(id))
+    if cancel and found["command"]:
+        found = until_it_rests(client, found)
+    show(found, lambda: result_card.print_result(found))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+def check(id: str) -> None:
+    """Save your own edits and commits into a result, and check it.
+
+    $ tutti check 3f2a
+    """
+    finish(carry_out(connect(), id, "check"))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+@onto_option
+def sync(id: str, onto: str) -> None:
+    """Merge your branch into a result, and have conflicts and red checks repaired.
+
+    $ tutti sync 3f2a
+    """
+    finish(carry_out(connect(), id, "sync", onto=onto))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+@onto_option
+@click.option("--squash", is_flag=True, help="As one commit.")
+@click.option(
+    "--allow-failing", multiple=True, metavar="CHECK", help="Land even if this check is red."
+)
+def land(id: str, onto: str, squash: bool, allow_failing: tuple[str, ...]) -> None:
+    """Merge a result into your branch, if that very merge passes the checks.
+
+    Otherwise nothing moves. Exit 0 means landed.
+
+    $ tutti land 3f2a
+    $ tutti land 3f2a --squash --onto release
+    """
+    finish(carry_out(connect(), id, "land", onto=onto, squash=squash, allowFailing=allow_failing))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+@click.option("--remote", default="", help="Where to push. Default: as before, or else origin.")
+@click.option("--base", default="", metavar="BRANCH", help="Default: the one the work began on.")
+@click.option("--include-unpushed", is_flag=True, help="Also push your own commits under it.")
+@click.option("--fix", is_flag=True, help="Have `tutti fix` run by itself, up to `repairs` times.")
+def publish(id: str, remote: str, base: str, include_unpushed: bool, fix: bool) -> None:
+    """Push a result, open or update its draft pull request, and watch that.
+
+    $ tutti publish 3f2a
+    $ tutti publish 3f2a --fix
+    """
+    where = {"remote": remote, "base": base, "includeUnpushed": include_unpushed}
+    finish(carry_out(connect(), id, "publish", fix=fix, **where))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+def fix(id: str) -> None:
+    """Have the agent mend the draft's failing CI and answer its review.
+
+    $ tutti fix 3f2a
+    """
+    finish(carry_out(connect(), id, "fix"))
+
+
+@click.command(cls=Command)
+@click.argument("id")
+def takeover(id: str) -> None:
+    """Go on with a result's conversation yourself, in the agent's own program.
+
+    When you leave it, your edits are saved and checked, as by `tutti check`.
+
+    $ tutti takeover 7be1
+    """
+    client = connect()
+    terminal = client.get(f"{path_of(id)}/terminal")
+    if not sys.stdin.isatty():
+        raise Failure("malformed_request", "Run this in a terminal.", exit_code=2)
+    found = carry_out(client, id, "takeover")
+    if (command := found["command"])["stage"] != "lent":
+        finish(found)
+    screen.say(f"You have {command['directory']}. Leave the agent to hand it back.", style="dim")
+    try:
+        _run_in_terminal(terminal, command["directory"])
+    finally:
+        found = carry_out(client, found["id"], "check")
+    finish(found)
+
+
+def path_of(id: str) -> str:
+    if not id.strip():
+        message = "The id is blank. Run `tutti execution list` or `tutti task list`."
+        raise Failure("malformed_request", message, exit_code=2)
+    return f"/v1/results/{segment(id)}"
+
+
+def carry_out(client: Client, id: str, verb: str, **options: object) -> Json:
+    """The result, once the command has ended or waits for the user."""
+    body = {"requestId": str(uuid.uuid4()), "environment": variables.for_request(), **options}
+    with working("Starting"):
+        found = client.post(f"{path_of(id)}/{verb}", body)
+    return until_it_rests(client, found)
+
+
+def until_it_rests(client: Client, found: Json) -> Json:
+    while found["command"]["stage"] not in ("ended", "lent"):
+        time.sleep(0.1)
+        found = client.get(path_of(found["id"]), command=found["command"]["number"])
+    return found
+
+
+def finish(found: Json) -> None:
+    command = found["command"]
+    if command["outcome"] != "done":
+        result_card.print_command(found, with_summary=False)
+        raise Failure(f"{command['verb']}_failed", command["summary"], details={"result": found})
+    show(found, lambda: result_card.print_command(found))
+
+
+def _run_in_terminal(terminal: Json, directory: str) -> None:
+    """Ctrl-C is meant for the agent's program."""
+    env = variables.inheritable(os.environ, set(terminal["withheld"]))
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        env |= terminal["env"] | {"PWD": directory}
+        subprocess.run(terminal["argv"], cwd=directory, env=env, check=False)
+    finally:
+        signal.signal(signal.SIGINT, before)

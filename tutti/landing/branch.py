@@ -1,0 +1,131 @@
+"""A result's content in Git: reading it from its branch, and adding to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from tutti.git import Repository
+from tutti.git.refs import HEADS
+from tutti.landing.messages import Head
+from tutti.landing.model import Delivery
+from tutti.lib.errors import Refusal
+from tutti.lib.ids import derived_id
+from tutti.rounds.effects import put_on_branch
+from tutti.worktrees.model import Site, own_since, repository_of
+
+
+def key_of(result_id: str) -> str:
+    """Of its worktrees and jobs, which come and go apart from the work's own."""
+    return derived_id("result", result_id)
+
+
+@dataclass(frozen=True)
+class Branch:
+    state: Delivery
+
+    @cached_property
+    def repository(self) -> Repository:
+        return repository_of(self.state.origin.site)
+
+    @property
+    def name(self) -> str:
+        return self.state.origin.branch
+
+    @cached_property
+    def site(self) -> Site:
+        """Autopilot's work gets nobody's variables."""
+        state, its = self.state, self.state.origin.site
+        now = {"project": state.project, "base_branch": state.target}
+        return Site(
+            key=key_of(state.result.id),
+            workspace_id=its.workspace_id,
+            workspace_path=its.workspace_path,
+            footing=its.footing.model_copy(update=now),
+            variables="" if state.origin.kind == "attempt" else state.result.variables,
+        )
+
+    def standing_on(self, base: str) -> Site:
+        """For checks, which compare a failure with how they fare on that commit."""
+        footing = self.site.footing.model_copy(update={"base_commit": base})
+        return self.site.model_copy(update={"footing": footing})
+
+    def since(self, head: str) -> str:
+        """Where its own changes begin."""
+        base, taken = self.site.footing.base_commit, self.state.result.taken_commit
+        assert base
+        base = taken if taken and self.repository.is_ancestor(taken, head) else base
+        return own_since(self.site, self.repository, base, head)
+
+    def peek(self) -> str | None:
+        """Its head, as far as that can be told without a merge."""
+        head = self.repository.resolve(HEADS + self.name)
+        for commit in self._unplaced():
+            head = commit if not head or self.repository.is_ancestor(head, commit) else head
+        return head
+
+    def require(self) -> str:
+        origin = self.state.origin
+        head = self.peek() if origin.head and self.name else None
+        if origin.head and self.name and not head:
+            last = self.state.result.verdict.commit if self.state.result.verdict else origin.head
+            raise Refusal(
+                "no_result",
+                f"The branch {self.name} was deleted. Bring it back with "
+                f"`git branch {self.name} {last[:12]}`.",
+            )
+        if not head or head == self.site.footing.base_commit:
+            why = origin.busy or "It has committed nothing, or has worked in place."
+            raise Refusal("no_result", f"{origin.short_id} has no result. {why}")
+        return head
+
+    def target_tip(self) -> str:
+        if not (target := self.state.target):
+            raise Refusal("no_result", "The work began on no branch. Name one with --onto.")
+        if not (tip := self.repository.resolve(HEADS + target)):
+            raise Refusal(
+                "no_result",
+                f"There is no branch {target} in {self.repository.root}. Make it with `git "
+                "branch`, or name another with --onto.",
+            )
+        if target == self.name:
+            raise Refusal("no_result", f"{target} is the result itself. Name another with --onto.")
+        return tip
+
+    def gather(self, *more: str | None) -> Head:
+        """Put on the branch all that belongs there."""
+        head = self.require()
+        for commit in filter(None, (*self._unplaced(), *more)):
+            merge = self.repository.merge(
+                head, commit, self._message(commit[:12]), self._ref(commit)
+            )
+            if not merge.commit:
+                raise Refusal(
+                    "no_result",
+                    f"{self.name} and commit {commit[:12]} of the same result conflict in "
+                    f"{', '.join(merge.conflicts[:8])}. Merge that commit into the branch, and run "
+                    f"`{self.state.command('check')}`.",
+                )
+            head = merge.commit
+        return self._place(head)
+
+    def take(self, head: Head, tip: str, label: str) -> Head:
+        """Merge the target in, unless that conflicts."""
+        merge = self.repository.merge(head.commit, tip, self._message(label), self._ref(tip))
+        if merge.commit:
+            return self._place(merge.commit, tip)
+        return Head(head.commit, head.placed, tip, tuple(merge.conflicts[:100]))
+
+    def _unplaced(self) -> list[str]:
+        origin, own = self.state.origin, self.state.result.unplaced_commit
+        return list(filter(None, [origin.head if origin.unplaced else None, own]))
+
+    def _place(self, commit: str, taken: str | None = None) -> Head:
+        self.repository.set_ref(self.site.ref(f"heads/{commit[:12]}"), commit)
+        return Head(commit, not put_on_branch(self.repository, self.name, commit), taken)
+
+    def _message(self, what: str) -> str:
+        return (
+            f"Merge {what} into {self.name}\n\nTo bring this up to date: {self.state.origin.title}"
+        )
+
+    def _ref(self, commit: str) -> str:
+        return self.site.ref(f"merges/{commit[:12]}")

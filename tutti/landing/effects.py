@@ -1,0 +1,148 @@
+"""Carries out the steps that stay on this machine: checking, landing, lending and tidying."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from actors import Message
+from tutti.config.variables import unpack
+from tutti.forges import inert_plain
+from tutti.git.landing import Target
+from tutti.landing import messages
+from tutti.landing.messages import Head
+from tutti.landing.model import Landing
+from tutti.landing.steps import LENT_WORKTREE, Scene, Steps
+from tutti.lib.templates import render
+from tutti.runtime.work import Performer, Report, Work
+from tutti.solo.actor import SoloTasks
+from tutti.solo.messages import Close
+from tutti.worktrees.bench import worktrees_of
+from tutti.worktrees.cleanup import remove_worktrees
+
+
+@dataclass(frozen=True)
+class _Try:
+    """One try at landing: on this tip, with this commit."""
+
+    head: Head
+    tip: str
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class ResultEffects:
+    steps: Steps
+    tasks: SoloTasks
+
+    def performers(self) -> list[Performer[Any]]:
+        return [
+            self.steps.performer(messages.Examine, _examine),
+            self.steps.performer(messages.Land, _land),
+            self.steps.performer(messages.Lend, _lend),
+            Performer(messages.Tidy, self._tidy, "job", self._not_tidied),
+            Performer(messages.CloseWork, self._close_work),
+        ]
+
+    def _tidy(self, effect: messages.Tidy, work: Work) -> Report:
+        scene = self.steps.scene(effect, work)
+        site, benches = scene.branch.site, scene.benches
+        benches.machines.discard(site.key)
+        folder = worktrees_of(benches.environment.state, site.key)
+        remove_worktrees(Path(site.workspace_path), site.key, folder)
+        return self.steps.tell(effect, messages.Tidied())
+
+    def _not_tidied(self, effect: messages.Tidy, error: str) -> Report:
+        note = f"Its worktrees could not be removed: {error} `tutti gc` tries again."
+        return self.steps.tell(effect, messages.Tidied(note))
+
+    def _close_work(self, effect: messages.CloseWork, work: Work) -> Report | None:
+        """Work that has gone on meanwhile stays open."""
+        state = self.steps.scene(effect, work).state
+        errand = state.result.errand
+        if not state.origin.open_task or state.origin.busy or (errand and not errand.outcome):
+            return None
+        return Report(self.tasks, state.origin.id, Close())
+
+
+def _examine(scene: Scene) -> Message[None]:
+    state, branch = scene.state, scene.branch
+
+    def bring_up_to_date() -> Head:
+        head = scene.gather(state.errand.proposed_commit)
+        if state.errand.verb == "sync":
+            return branch.take(head, branch.target_tip(), state.target or "")
+        upstream = state.errand.upstream_commit
+        return branch.take(head, upstream, "the draft's target") if upstream else head
+
+    head = scene.once("head", Head, bring_up_to_date)
+    if head.conflicts:
+        return messages.Examined(head, [])
+    was_asked_for = state.errand.verb != "publish" and not state.errand.checks
+    if not was_asked_for and (known := state.verdict_on(head.commit)):
+        return messages.Examined(head, known.checks)
+    base = head.taken or branch.since(head.commit)
+    return messages.Examined(head, scene.check(head.commit, base))
+
+
+def _land(scene: Scene) -> Message[None]:
+    """The target only ever moves from the tip that was merged to the commit that was checked."""
+    state, repository, target = scene.state, scene.branch.repository, _target(scene)
+    allowed = state.errand.options.allow_failing
+    for number in itertools.count():
+        tried = scene.once(f"try:{number}", _Try, lambda: _merge(scene, target))
+        if tried.head.conflicts:
+            return messages.NotLanded(tried.head, [])
+        if not tried.commit:
+            return messages.Landed(tried.head, None)
+        checks = scene.check(tried.commit, tried.tip)
+        red, now = [each.name for each in checks if each.is_red], scene.branch.target_tip()
+        if not repository.is_ancestor(tried.commit, now):
+            scene.stop_if_unwanted()
+            if now != tried.tip:
+                continue
+            if set(red).difference(allowed):
+                return messages.NotLanded(tried.head, checks)
+            target.require_room(tried.tip, tried.commit)
+            if not target.advance(tried.tip, tried.commit):
+                continue
+        break
+    landing = Landing(
+        branch=target.branch,
+        commit=tried.commit,
+        head_commit=tried.head.commit,
+        checks=checks,
+        allowed_names=red,
+    )
+    return messages.Landed(tried.head, landing)
+
+
+def _merge(scene: Scene, target: Target) -> _Try:
+    scene.stop_if_unwanted()
+    state, repository, options = scene.state, scene.branch.repository, scene.state.errand.options
+    head, tip = scene.gather(), scene.branch.target_tip()
+    if repository.has_taken(tip, head.commit):
+        return _Try(head, tip)
+    stat = repository.diffstat(repository.merge_base(tip, head.commit) or tip, head.commit)
+    message = render(__package__, "commit.md", origin=state.origin, stat=stat, options=options)
+    merge = target.candidate(tip, head.commit, inert_plain(message), options.squash)
+    if not merge.commit:
+        return _Try(Head(head.commit, head.placed, tip, tuple(merge.conflicts[:100])), tip)
+    repository.set_ref(scene.branch.site.ref(f"landings/{merge.commit[:12]}"), merge.commit)
+    target.require_room(tip, merge.commit)
+    return _Try(head, tip, merge.commit)
+
+
+def _target(scene: Scene) -> Target:
+    frozen, name = scene.benches.environment.frozen, scene.state.result.variables
+    variables = unpack(frozen.file(name).read_bytes()) if frozen.has(name) else {}
+    return scene.branch.repository.target(scene.state.target or "", variables)
+
+
+def _lend(scene: Scene) -> Message[None]:
+    head = scene.gather()
+    if not (head.placed and (worktree := scene.tasks_worktree())):
+        bench = scene.benches.at(scene.branch.site, scene.work)
+        worktree = bench.take_worktree(LENT_WORKTREE)
+        bench.prepare(worktree, head.commit, scene.branch.name if head.placed else None)
+    return messages.Lent(str(worktree.folder))

@@ -1,0 +1,95 @@
+"""What must be looked up before a result can be sent on an errand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tutti.config.hosting import Hosting
+from tutti.config.project import Project, load_project
+from tutti.executions.model import Destination
+from tutti.forges import hosting_of
+from tutti.git import Repository
+from tutti.landing.actor import Results
+from tutti.landing.branch import Branch
+from tutti.landing.messages import Begin
+from tutti.landing.model import Delivery, Errand, LandingOptions, Verb
+from tutti.lib.errors import Refusal
+from tutti.worktrees.survey import learn_secrets_of, neighbours_in
+
+
+@dataclass(frozen=True)
+class Asking:
+    """One command of the user's. Whatever can be refused at once is."""
+
+    results: Results
+    state: Delivery
+    request_id: str
+    variables: str
+
+    def begin(
+        self,
+        verb: Verb,
+        options: LandingOptions | None = None,
+        destination: Destination | None = None,
+        fix: bool = False,
+    ) -> int:
+        """Returns the errand's number."""
+        state, origin, options = self.state, self.state.origin, options or LandingOptions()
+        if origin.busy and verb != "publish":
+            raise Refusal("result_busy", origin.busy)
+        head, project = Branch(state).require(), settings_of(state)
+        if verb in ("land", "sync"):
+            errand = Errand(number=0, verb=verb, options=options, stage="landing", since_unix_ms=0)
+            result = state.result.model_copy(update={"errands": [errand]})
+            Branch(replace(state, result=result)).target_tip()
+        _require_checks(project, options.allow_failing)
+        learn_secrets_of(Path(origin.site.workspace_path))
+        command = Begin(
+            origin.kind,
+            origin.id,
+            self.request_id,
+            verb,
+            project,
+            self.variables,
+            options,
+            destination,
+            head,
+            fix,
+        )
+        return self.results.ask(state.result.holder, command).number
+
+
+def settings_of(state: Delivery) -> Project:
+    """The workspace's as they are now, since the target may have gained checks.
+
+    Not from a checkout of the result itself, whose settings an agent may have written, and not for
+    autopilot, which has its own.
+    """
+    site, repository = state.origin.site, Branch(state).repository
+    if state.origin.kind == "attempt" or repository.current_branch() == state.origin.branch:
+        return state.project
+    if not (project := load_project(Path(site.workspace_path))).configured:
+        return site.footing.project
+    project.neighbours = neighbours_in(repository)
+    return project
+
+
+def find_hosting(repository: Repository, remote: str, configured: Sequence[Hosting]) -> Hosting:
+    if hosting := hosting_of(repository.remote_url(remote), configured):
+        return hosting
+    raise Refusal(
+        "unknown_forge",
+        f"The remote {remote!r} is on neither GitHub.com nor GitLab.com. Name its forge in "
+        "config.yaml, such as `forges: [{provider: gitlab, origin: 'https://git.example.com', "
+        "repository: group/project, tokenEnv: GITLAB_TOKEN}]`.",
+    )
+
+
+def _require_checks(project: Project, names: list[str]) -> None:
+    """Those of other folders get their names only once the work is known to touch them."""
+    known = [each.name for each in project.checks]
+    unknown = [name for name in names if name not in known]
+    if unknown and not project.neighbours:
+        choices = ", ".join(map(repr, known)) or "none"
+        message = f"There is no check {unknown[0]!r}. The project has: {choices}."
+        raise Refusal("malformed_request", message)
