@@ -14,6 +14,8 @@ from tutti.autopilot import upkeep
 from tutti.config.settings import Config
 from tutti.executions import store
 from tutti.executions.invariants import violations
+from tutti.landing import store as results
+from tutti.landing.invariants import violations as result_violations
 from tutti.rounds.invariants import violations as round_violations
 from tutti.solo.invariants import violations as solo_violations
 from tutti.solo.store import SOLO_TASKS
@@ -30,6 +32,8 @@ def check_every_commit():
             found += [*violations(execution), *round_violations(reader, execution)]
         for task in SOLO_TASKS.select(reader):
             found += solo_violations(reader, task)
+        for state in results.select(reader):
+            found += result_violations(reader, state)
         for violation in found:
             with Path(os.environ["SCRIPT"], "violations").open("a") as file:
                 print(violation, file=file)

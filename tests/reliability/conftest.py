@@ -4,7 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 pytest.register_assert_rewrite(
-    *(f"tests.reliability.{name}" for name in ("random_kills", "scenario", "solo", "tickets"))
+    *(
+        f"tests.reliability.{name}"
+        for name in ("random_kills", "results", "scenario", "solo", "tickets")
+    )
 )
 
 from tests.waiting import until  # noqa: E402

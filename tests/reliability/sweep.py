@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from tests.forges.fixtures import FAKES
-from tests.reliability import random_kills, scenario, solo, tickets
+from tests.reliability import random_kills, results, scenario, solo, tickets
 from tests.reliability.mortal import MortalTutti
 
 
@@ -39,8 +39,12 @@ def ticket_story(provider, tutti, *mortality):
         tickets.play(pilot)
 
 
-STORIES = {"plan": plan_story, "solo": solo.play} | {
-    name: partial(ticket_story, name) for name in FAKES
+STORIES = {
+    "plan": plan_story,
+    "solo": solo.play,
+    "landing": results.land,
+    **{name: partial(ticket_story, name) for name in FAKES},
+    **{f"{name}-draft": partial(results.loop, name) for name in FAKES},
 }
 
 
@@ -72,7 +76,7 @@ def storm(folder, seed):
     type=click.Choice(list(STORIES)),
     multiple=True,
     default=list(STORIES),
-    help="Only this one: a plan, solo tasks, or tickets on a forge.",
+    help="Only this one: a plan, solo tasks, landing, or tickets or a draft on a forge.",
 )
 def main(share, storms, seed, stories):
     folder, began = Path(tempfile.mkdtemp(prefix="crash-sweep-")), time.monotonic()

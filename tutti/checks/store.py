@@ -49,6 +49,9 @@ class Memory:
             found = Progress(site_key=site_key, request_id=request_id, nonce=uuid.uuid4().hex)
         self._progress, self.nonce = found, found.nonce
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._progress.steps
+
     def once(self, name: str, kind: type[T], step: Callable[[], T]) -> T:
         steps, codec = self._progress.steps, TypeAdapter(kind)
         if name not in steps:

@@ -33,6 +33,11 @@ class Target:
     def tip(self) -> str | None:
         return refs.resolve(self._git, refs.HEADS + self.branch)
 
+    def has(self, commit: str) -> bool:
+        """It waits for a move that an earlier daemon began, which holds the lock."""
+        with locked(self._git, self._common) as git:
+            return bool((tip := self.tip) and refs.is_ancestor(git, commit, tip))
+
     def candidate(self, tip: str, head: str, message: str, squash: bool) -> merging.Merge:
         """The commit that would follow `tip`. A single commit on top of it is taken as it is."""
         git = self._git.using(GIT_DIR=str(self._common))

@@ -75,7 +75,7 @@ def _examine(scene: Scene) -> Message[None]:
         upstream = state.errand.upstream_commit
         return branch.take(head, upstream, "the draft's target") if upstream else head
 
-    head = scene.once("head", Head, bring_up_to_date)
+    head = scene.memory.once("head", Head, bring_up_to_date)
     if head.conflicts:
         return messages.Examined(head, [])
     was_asked_for = state.errand.verb != "publish" and not state.errand.checks
@@ -87,26 +87,26 @@ def _examine(scene: Scene) -> Message[None]:
 
 def _land(scene: Scene) -> Message[None]:
     """The target only ever moves from the tip that was merged to the commit that was checked."""
-    state, repository, target = scene.state, scene.branch.repository, _target(scene)
-    allowed = state.errand.options.allow_failing
+    target, allowed = _target(scene), scene.state.errand.options.allow_failing
     for number in itertools.count():
-        tried = scene.once(f"try:{number}", _Try, lambda: _merge(scene, target))
+        if f"try:{number + 1}" in scene.memory:
+            continue
+        tried = scene.memory.once(f"try:{number}", _Try, lambda: _merge(scene, target))
         if tried.head.conflicts:
             return messages.NotLanded(tried.head, [])
         if not tried.commit:
             return messages.Landed(tried.head, None)
         checks = scene.check(tried.commit, tried.tip)
-        red, now = [each.name for each in checks if each.is_red], scene.branch.target_tip()
-        if not repository.is_ancestor(tried.commit, now):
-            scene.stop_if_unwanted()
-            if now != tried.tip:
-                continue
+        red = [each.name for each in checks if each.is_red]
+        if target.has(tried.commit):
+            break
+        scene.stop_if_unwanted()
+        if scene.branch.target_tip() == tried.tip:
             if set(red).difference(allowed):
                 return messages.NotLanded(tried.head, checks)
             target.require_room(tried.tip, tried.commit)
-            if not target.advance(tried.tip, tried.commit):
-                continue
-        break
+            if target.advance(tried.tip, tried.commit):
+                break
     landing = Landing(
         branch=target.branch,
         commit=tried.commit,

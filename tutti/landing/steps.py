@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from actors import Message
 from tutti.checks import checker
@@ -29,8 +29,6 @@ from tutti.worktrees.machines import Interrupted, Tree
 LENT_WORKTREE = "takeover"
 _LASTING = (AuthFailed, Rejected, RemoteMoved, RemoteRefused, InTheWay, Diverged, SetupFailed)
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -45,10 +43,10 @@ class Scene:
     def branch(self) -> Branch:
         return Branch(self.state)
 
-    def once(self, name: str, kind: type[T], decide: Callable[[], T]) -> T:
+    @cached_property
+    def memory(self) -> Memory:
         """After a crash the step goes on with the same commit, and so with the same jobs."""
-        memory = Memory(self.benches.db, self.work, self.branch.site.key, self.effect.id)
-        return memory.once(name, kind, decide)
+        return Memory(self.benches.db, self.work, self.effect.holder, self.effect.id)
 
     def gather(self, *more: str | None) -> Head:
         """With whatever the user has edited in a worktree of this work."""

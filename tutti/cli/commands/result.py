@@ -118,11 +118,16 @@ def takeover(id: str) -> None:
     if (command := found["command"])["stage"] != "lent":
         finish(found)
     screen.say(f"You have {command['directory']}. Leave the agent to hand it back.", style="dim")
+    env = variables.inheritable(os.environ, set(terminal["withheld"]))
+    env |= terminal["env"] | {"PWD": command["directory"]}
+    # Ctrl-C is meant for the agent's program, and one too many must not keep the work from Tutti.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        _run_in_terminal(terminal, command["directory"])
+        subprocess.run(terminal["argv"], cwd=command["directory"], env=env, check=False)
     finally:
-        found = carry_out(client, found["id"], "check")
-    finish(found)
+        found = _begin(client, found["id"], "check")
+        signal.signal(signal.SIGINT, before)
+    finish(until_it_rests(client, found))
 
 
 def path_of(id: str) -> str:
@@ -133,11 +138,14 @@ def path_of(id: str) -> str:
 
 
 def carry_out(client: Client, id: str, verb: str, **options: object) -> Json:
-    """The result, once the command has ended or waits for the user."""
+    return until_it_rests(client, _begin(client, id, verb, **options))
+
+
+def _begin(client: Client, id: str, verb: str, **options: object) -> Json:
     body = {"requestId": str(uuid.uuid4()), "environment": variables.for_request(), **options}
     with working("Starting"):
-        found = client.post(f"{path_of(id)}/{verb}", body)
-    return until_it_rests(client, found)
+        found: Json = client.post(f"{path_of(id)}/{verb}", body)
+    return found
 
 
 def until_it_rests(client: Client, found: Json) -> Json:
@@ -153,14 +161,3 @@ def finish(found: Json) -> None:
         result_card.print_command(found, with_summary=False)
         raise Failure(f"{command['verb']}_failed", command["summary"], details={"result": found})
     show(found, lambda: result_card.print_command(found))
-
-
-def _run_in_terminal(terminal: Json, directory: str) -> None:
-    """Ctrl-C is meant for the agent's program."""
-    env = variables.inheritable(os.environ, set(terminal["withheld"]))
-    before = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        env |= terminal["env"] | {"PWD": directory}
-        subprocess.run(terminal["argv"], cwd=directory, env=env, check=False)
-    finally:
-        signal.signal(signal.SIGINT, before)
