@@ -43,6 +43,8 @@ def test_a_blocking_finding_is_repaired_or_put_to_the_user_on_one_draft(pilot, f
     assert "objection:1: It must go." in blocked["reason"]
     assert len(pilot.turns(stubborn, "repair")) == 1
     assert blocked["id"] in [each["attemptId"] for each in pilot.tutti.get("/v1/inbox")["items"]]
+    pieces = pilot.tutti.get("/v1/usage")["pieces"]
+    assert {each["id"]: each["turns"] for each in pieces} == {attempt["id"]: 5, blocked["id"]: 5}
     theirs = forge.move(blocked["branch"])
     pilot.steer(blocked, "retry")
     retried = pilot.ends(stubborn, "completed")

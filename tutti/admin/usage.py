@@ -1,5 +1,6 @@
 """What agents' turns have cost, summed by day, by agent and by piece of work."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from tutti.solo.store import SOLO_TASKS
 from tutti.storage.database import Reader
 
 Purpose = Literal["work", "coordination", "repairs"]
+_MENDING = re.compile("^issue-run:.*:repair:|^result:")
+"""The submit ids of a Run's repairs, and of the rounds of `sync` and `fix`."""
 PieceKind = Literal["session", "issue", "task", "attempt"]
 
 
@@ -91,8 +94,8 @@ def _spent(reader: Reader, since: int, workspace_id: str) -> Iterator[_Spent]:
         if not session or workspace_id not in ("", session.workspace_id):
             continue
         piece, purpose = piece_of(session.id), _purpose(session, turn)
-        if session.role == "autopilot" and turn.client_submit_id in stages:
-            attempt, stage = stages[turn.client_submit_id]
+        if found := stages.get(turn.client_submit_id) or stages.get(session.id):
+            attempt, stage = found
             piece = _Key(attempt.id, "attempt", attempt.title)
             purpose = "repairs" if stage.name == "repair" else purpose
         day = date.fromtimestamp((turn.started_at_unix_ms or 0) / 1000).isoformat()
@@ -116,7 +119,7 @@ def _purpose(session: Session, turn: TurnRecord) -> Purpose:
     if session.role == "reviewer" or session.read_only:
         return "coordination"
     unasked = session.role == "solo" and turn.origin == "tutti"
-    return "repairs" if unasked or ":repair:" in turn.client_submit_id else "work"
+    return "repairs" if unasked or _MENDING.search(turn.client_submit_id) else "work"
 
 
 def _sum(spent: list[_Spent]) -> UsageSum:

@@ -92,7 +92,7 @@ class GitLab(HostedForge):
         return DraftState(
             request=now,
             conflicts=None if checking else found["has_conflicts"],
-            ci=self._ci(found.get("head_pipeline"), now.head) if now.state == "open" else Ci(),
+            ci=self._ci(found, now.head) if now.state == "open" else Ci(),
         )
 
     def open_threads(self, request: ChangeRequest) -> list[Thread]:
@@ -122,7 +122,10 @@ class GitLab(HostedForge):
     def _discussions(self, request: ChangeRequest) -> Iterator[Json]:
         return self._api.pages(f"{self._root}/merge_requests/{request.number}/discussions")
 
-    def _ci(self, pipeline: Json | None, head: str) -> Ci:
+    def _ci(self, request: Json, head: str) -> Ci:
+        if "head_pipeline" not in request:  # the token may not read pipelines
+            return Ci(status="unknown")
+        pipeline = request["head_pipeline"]
         if not pipeline or not self._is_of(pipeline, head):
             return Ci()
         status = _PIPELINES.get(pipeline["status"], "running")
