@@ -5,8 +5,8 @@
 - A message or content `ask TITLE` asks for permission, and writes the answer to `permission`.
 - A message `stream N` says N lines a second, until it is canceled.
 - Feedback is answered by revising with the file `revised.md`.
-- A wake is ignored if the file `silent` exists. If `rework-<task>` exists for its task, the task
-  is reworked as `<task>-2` with that content. Otherwise it takes the first command on offer.
+- At a wake it only says what is in the file `silent`, if that exists. If `rework-<task>` exists for
+  its task, that is reworked as `<task>-2` with this content. Otherwise it takes the first command.
 - A repair runs the file `repair` as a script, if it exists, and so by default changes nothing.
 - A reviewer gives the verdict in the file `verdict`, `goal_satisfied` by default, or `none`.
 - A reminder to report is answered by running the file `reminded` as a script, if it exists.
@@ -57,8 +57,10 @@ def respond(turn):
     elif record["task"]:
         obey(turn, re.search(r"## Your task: .*?\n\n(.*?)\n*## The ", turn.prompt, re.DOTALL)[1])
     elif turn.prompt.startswith("<!-- TUTTI_MODE_CHECKPOINT_WAKE"):
-        if setting("silent") is None:
+        if (words := setting("silent")) is None:
             coordinate(turn, offered)
+        elif words:
+            turn.say(words)
     elif turn.prompt.startswith("You are the independent reviewer"):
         if (verdict := setting("verdict", "goal_satisfied")) != "none":
             run(turn, offered["verdict"].replace("VERDICT", verdict))

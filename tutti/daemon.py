@@ -17,8 +17,8 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from actors import Supervisor
+from tutti.admin.endings import Endings
 from tutti.admin.job_output import JobOutput
-from tutti.admin.notifications import Notifier
 from tutti.admin.recovery import Recovery
 from tutti.agents.catalog import Catalog
 from tutti.autopilot.actor import Projects
@@ -49,6 +49,7 @@ from tutti.lib.files import keep_private, try_lock, write_durably
 from tutti.lib.secrets import RedactingFormatter, known
 from tutti.plans.actor import Workflows
 from tutti.plans.effects import PlanEffects
+from tutti.progress.notifications import Notifier
 from tutti.rounds.effects import RoundEffects
 from tutti.runtime.dispatcher import Workers
 from tutti.runtime.work import Performer, Report, delivery
@@ -56,6 +57,7 @@ from tutti.server.app import application
 from tutti.server.events import EventBus
 from tutti.server.pool import RequestPool
 from tutti.server.services import Services
+from tutti.sessions import silence
 from tutti.sessions.actor import Sessions
 from tutti.sessions.effects import SessionEffects
 from tutti.sessions.environment import JobEnvironment
@@ -216,21 +218,22 @@ async def _run(
 
     app, bus = _assemble(state, config, db, listener, shut_down), EventBus()
     notifier = Notifier(db, config)
-    performers = [*_performers(app), *notifier.performers()]
+    performers = [*_performers(app), *notifier.performers(), *Endings(db, notifier).performers()]
     workers = Workers(db, performers, lambda: config.current.timers.lease_seconds)
-    db.before_commit.append(app.evidence.before_commit)
-    db.after_commit.append(bus.on_commit)
+    db.before_commit += [app.accounts.before_commit, app.evidence.before_commit]
+    db.after_commit += [bus.on_commit, app.commits.on_commit]
     config.on_change.append(lambda: _place_worktrees(state, config))
     _place_worktrees(state, config)
     known.learn(os.environ, also=app.forges.secret_variables())
     app.environment.install_command()
     app.recovery.take_over()
+    app.accounts.catch_up()
     workers.start(app.supervisor)
     app.supervisor.start("recovery", app.recovery.watch)
     app.supervisor.start("drafts", DraftWatcher(db, app.results, config).watch)
     app.supervisor.start("evidence", app.evidence.watch)
     app.supervisor.start("job output", lambda stop: JobOutput(db, app.jobs).watch(config, stop))
-    app.supervisor.start("notifications", notifier.watch)
+    app.supervisor.start("silence", lambda stop: silence.watch(db, app.sessions, config, stop))
     config.on_change.append(app.machines.start)
     app.machines.start()
 
@@ -245,6 +248,7 @@ async def _run(
     state.listener.unlink(missing_ok=True)
     server.stop()
     bus.close()
+    app.commits.close()
     await asyncio.to_thread(_stop, app, workers)
     pool.shutdown(wait=False, cancel_futures=True)
     await server.close_all_connections()

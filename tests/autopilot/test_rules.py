@@ -7,6 +7,7 @@ import pytest
 from tutti.autopilot import messages, store, upkeep
 from tutti.autopilot.actor import Projects
 from tutti.autopilot.model import Ending, Setup
+from tutti.autopilot.progress import project_progress
 from tutti.autopilot.settings import DAY_MS, ProjectSettings
 from tutti.config.live import LiveConfig
 from tutti.forges import Ticket
@@ -139,9 +140,11 @@ def test_the_daily_limit_holds_a_backlog_for_24_hours(world):
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("limited", "queued")
     with world.db.read() as reader:
-        limit, failure = upkeep.needs(reader)
+        project = world.project()
+        waits = project_progress(project, store.unsettled(reader, project)).waits
+    limit, failure = waits
     assert "maxAttemptsPerDay" in limit.what
-    assert failure.attempt.ticket.number == 2
+    assert failure.subject.id == world.attempt(2).id
     world.clock.time += 1
     world.poll(3)
     assert (world.project().status, world.attempt(3).status) == ("watching", "running")

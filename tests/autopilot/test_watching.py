@@ -54,7 +54,7 @@ def test_attempts_are_watched_and_steered_in_the_monitor_and_kept_as_evidence(pi
         async with Monitor(Client(tutti.state)).run_test(size=(100, 36)) as keyboard:
             viewer = Viewer(keyboard)
             sees, (implement, _, review) = viewer.sees, first["invocations"]
-            await sees("[widgets] watching", "#3 1 awaiting approval", "Do [red]this[/red].")
+            await sees("[widgets] watching", "#3 1 Waits for your approval", "Do [red]this[/red].")
 
             await sees("> complete completed", "Looks sound.", "passed lint", after=["down"])
             assert all(each["id"] in viewer.screen() for each in first["invocations"])
@@ -68,9 +68,9 @@ def test_attempts_are_watched_and_steered_in_the_monitor_and_kept_as_evidence(pi
             await sees("[widgets] paused", "Project widgets is paused.", after=["p"])
             await sees("[gadgets] watching", "Label one gadget.", after=["right"])
             await sees("outsider is not a member", after=["left"])
-            await sees("#3 1 queued", after=["a"])
+            await sees("#3 1 Paused", after=["a"])
             assert listed("liveOnly=true") == [("attempt", "waiting")]
-            await sees("#3 1 running", "* one running", after=["p"])
+            await sees("#3 1 Working", "* one running", after=["p"])
             await asyncio.to_thread(pilot.reaches, foreign, "implement")
             assert listed("liveOnly=true") == [("attempt", "running")]
             await sees("#3 1 canceled", "You stopped it.", "is canceled.", after=["s"])

@@ -30,20 +30,22 @@ def test_an_execution_is_watched_steered_and_archived(tutti):
     execution.until(lambda found: any(each["on"] == "user" for each in found["waitingFor"]))
     until(lambda: tutti.turns(task="b"))
 
-    assert rows(said(tutti, "execution", "list"))[1].startswith(f"{execution.id[:8]} waiting 0/3")
+    assert rows(said(tutti, "execution", "list"))[1].startswith(
+        f"{execution.id[:8]} Ready for review 0/3"
+    )
     assert said(tutti, "execution", "pause", id).startswith("Paused")
     (working, paused) = data(tutti, "execution", "why", id)["waitingFor"]
     assert "echo half" in as_printed(tutti, working["command"].replace(" -f", ""))
     as_printed(tutti, paused["command"])
     why = rows(said(tutti, "execution", "why", id))
-    assert why[-3].startswith("On you for ")
+    assert why[-3].startswith("Ready for review on you for ")
     assert why[-2] == "Task 'a' waits to be accepted or reworked. Failing checks: checks."
-    as_printed(tutti, why[-1])
+    as_printed(tutti, why[-1].removeprefix("Open the task: "))
 
     shown = said(tutti, "execution", "show", id)
     assert CLEAR_SCREEN not in shown
     assert {
-        "a completed one [red]Bold[/]",
+        "a Accepted, not green one [red]Bold[/]",
         "failed checks (passes on the base)",
         "1 test failed",
         "Changes 2 files, +2 -0",

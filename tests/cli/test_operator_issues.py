@@ -27,7 +27,7 @@ def test_a_written_plan_runs_and_its_tasks_are_edited_reworked_and_accepted(tutt
     on_task("update", "extra", "--priority", "HIGH", "--no-auto-accept", "--after", "a/é b")
     extra = data(tutti, "issue", "task", "get", id, "extra")["task"]
     assert (extra["title"], extra["priority"], extra["autoAccept"]) == ("More", "high", False)
-    assert "extra not started one a/é b More" in rows(on_task("list"))
+    assert "extra Not started one a/é b More" in rows(on_task("list"))
     assert "cycle" in refused(tutti, "issue", "task", "update", id, "later", "--after", "later")
     on_task("delete", "extra")
     on_task("delete", "later")
@@ -53,7 +53,9 @@ def test_issues_are_made_listed_changed_and_deleted(tutti, monkeypatch):
     said(tutti, "issue", "create-from-plan", "--title", "First", *flags)
     id = data(tutti, "issue", "create", "--title", "Second")["issue"]["shortId"]
     said(tutti, "issue", "update", id, "--title", "Renamed", "--content", "Why")
-    assert {"Renamed", "Why", "State not started"} <= set(rows(said(tutti, "issue", "get", id)))
+    assert {"Renamed", "Why", "State Needs your decision"} <= set(
+        rows(said(tutti, "issue", "get", id))
+    )
 
     def titles(*flags, **options):
         found = data(tutti, "issue", "list", *flags, **options)

@@ -54,7 +54,7 @@ def test_questions_are_listed_and_answered_by_prefix_or_as_printed(tutti):
     first, second = sorted(items, key=lambda item: item["sessionId"])
 
     listed = said(tutti, "inbox")
-    assert {"one asks: Run \ufffd[31mask-1", first["command"]} <= set(rows(listed))
+    assert {"one asks: Run \ufffd[31mask-1", f"Answer: {first['command']}"} <= set(rows(listed))
     assert second["command"] in said(tutti, "session", "logs", "ask-2")
     assert "fits several" in refused(tutti, "inbox", "answer", "turn-", "allow")
     assert "ask-1" in refused(tutti, "session", "show", "ask")

@@ -1,7 +1,7 @@
 """Writes a long history straight into a database that no daemon has open."""
 
 from tutti.evidence.index import Entry
-from tutti.evidence.status import StatusInput
+from tutti.progress.status import StatusInput
 from tutti.sessions.model import Session
 
 _NUMBERS = "with recursive numbers(n) as (select 1 union all select n + 1 from numbers limit ?1)"

@@ -9,9 +9,11 @@ from tutti.evidence import index
 from tutti.evidence.model import Ref
 from tutti.evidence.records import Filter, Records
 from tutti.evidence.subject import Subject
+from tutti.executions import commands
 from tutti.jobs.host import Jobs
 from tutti.lib.errors import Refusal
 from tutti.runtime.aggregate import Provided
+from tutti.server.acting import message_for
 
 
 @pytest.fixture
@@ -30,16 +32,21 @@ def records(world):
     return {each.title: each for each in reversed(page.records) if each.ref.kind != "session"}
 
 
+def related(world, record):
+    with world.db.read() as reader:
+        return Subject.open(reader, world.index, record.ref).contents.related
+
+
 def offered(world, ref):
     """By name, each as the message that its confirmation would send."""
     with world.db.read() as reader:
         controls = Subject.open(reader, world.index, ref).controls
     return {
-        each.name: Provided(
-            lambda tx, n=each.name, t=token: Subject.open(tx, world.index, ref).control(n, t),
-            each.message,
+        name: Provided(
+            lambda tx, n=name, t=token: Subject.open(tx, world.index, ref).control(n, t),
+            message_for(world.db, action, ""),
         )
-        for token, each in controls.items()
+        for token, (name, action) in controls.items()
     }
 
 
@@ -51,6 +58,8 @@ def test_an_execution_waits_while_its_conversation_or_a_pause_holds_it_up(world)
     assert records(world)["Plan"].verdict.reason.startswith("Tutti Mode is off")
     assert records(world)["Plan"].status == "waiting"
     world.switch_mode(on=True)
+    assert records(world)["Plan"].verdict.label == "Needs you"
+    world.tell(commands.ResumeDispatch())
     assert records(world)["Plan"].status == "running"
 
     before = offered(world, ref)
@@ -84,7 +93,9 @@ def test_a_run_says_what_is_wrong_with_it_and_only_the_latest_can_be_retried(wor
 
     retry = offered(world, found["slow"].ref)["retry"]
     world.tell(retry)
-    assert records(world)["slow"].status == "running"
+    assert records(world)["slow (try 2)"].status == "running"
+    assert related(world, found["slow"]) == {"The next try": records(world)["slow (try 2)"].ref}
+    assert related(world, records(world)["slow (try 2)"]) == {"The try before": found["slow"].ref}
     with world.db.read() as reader:
         assert index.find(reader, found["slow"].ref.key).entry.controls == []
     with pytest.raises(Refusal, match="Nothing was done"):

@@ -111,7 +111,7 @@ def test_the_timeline_records_each_change_once_and_pages_forwards(ground):
     signals = [e.signal if e.kind == "signal" else e.transition for e in first.items + second.items]
     assert [(each.kind, each.previous, each.state, each.detail) for each in signals] == [
         ("turn", None, "running", ""),
-        ("status", None, "running", ""),
+        ("status", None, "running", "one is at work."),
         ("turn", None, "submitted", ""),
         ("turn", "running", "failed", "It broke"),
         ("turn", "submitted", "running", ""),

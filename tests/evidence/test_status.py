@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
-from tutti.evidence.status import StatusInput, derive_status
 from tutti.executions.model import ExecutionStatus, RunStatus
+from tutti.progress.status import StatusInput, derive_status
 from tutti.sessions.model import Phase, TurnOutcome
 
 

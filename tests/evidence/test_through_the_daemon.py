@@ -39,7 +39,7 @@ def test_a_plan_leaves_one_trail_from_its_conversation_to_its_checks(tutti):
         ("session", "Talk", "completed"),
     ]
     assert listed(tutti, "statuses=completed_empty,failed&sources=plan") == listed(tutti)[:1]
-    assert " completed " in tutti.cli("execution", "list").stdout
+    assert " Completed " in tutti.cli("execution", "list").stdout
     assert tutti.get("/v1/issues")["issues"][0]["verdict"]["status"] == "completed"
     found = tutti.get(f"{RECORDS}?query=Zebra42")["records"]
     assert ("Do a", True) in [(each["title"], "zebra42" in each["match"]["text"]) for each in found]
@@ -104,7 +104,7 @@ def test_a_control_hits_only_the_turn_it_was_offered_for_and_long_input_is_kept_
     (second,) = tutti.get(path)["controls"]
     tutti.ok("POST", f"{path}/controls/cancel", {"token": second["token"]})
     tutti.idle(session)
-    assert " cancelled " in tutti.cli("session", "list").stdout
+    assert " Canceled " in tutti.cli("session", "list").stdout
     calls = items(tutti, f"{path}/tools", "call")
     assert [each["status"] for each in calls] == ["ok", "orphan-request"]
 

@@ -24,6 +24,11 @@ def press(page, *names):
         page.get_by_role("button", name=name, exact=True).click()
 
 
+def confirm(page, name):
+    press(page, name)
+    press(page.get_by_role("dialog"), name)
+
+
 def test_a_ticket_and_a_plan_each_become_a_draft(stopped, forge, visitor):
     tutti, pilot = stopped, Pilot(stopped, forge)
     use_scripted_agents(tutti)
@@ -35,9 +40,9 @@ def test_a_ticket_and_a_plan_each_become_a_draft(stopped, forge, visitor):
     ticket = forge.add_ticket("Greet <b>people</b>", f"{MARKUP}\n{work}", author=OUTSIDER)
     press(page, "Poll now")
     rows = page.get_by_label("Attempts").get_by_role("link")
-    expect(rows).to_contain_text(["Awaiting approval"])
+    expect(rows).to_contain_text(["Waits for your approval"])
     page.get_by_role("link", name="Home").click()
-    page.get_by_role("link", name="Open", exact=True).click()
+    page.get_by_role("link", name="Read the ticket", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("#1 Greet <b>people</b>")
 
     press(page, "Approve")
@@ -51,10 +56,10 @@ def test_a_ticket_and_a_plan_each_become_a_draft(stopped, forge, visitor):
     press(page, "Back", "Approve", "Approve this text")
 
     pilot.reaches(ticket, "implement")
-    press(page, "Stop", "Stop it")
+    confirm(page, "Stop")
     expect(page.get_by_text("You stopped it.")).to_be_visible()
     tutti.write("go")
-    press(page, "Retry", "Start a new attempt")
+    confirm(page, "Retry")
     attempt = pilot.until(ticket, lambda found: found["status"] == "completed")
     expect(page.get_by_role("link", name=attempt["request"]["url"], exact=True)).to_be_visible()
     expect(page.get_by_role("region", name="Review of")).to_contain_text("1.txt:1Name it better.")
@@ -62,7 +67,7 @@ def test_a_ticket_and_a_plan_each_become_a_draft(stopped, forge, visitor):
     assert_accessible(page)
 
     page.get_by_role("link", name="History").click()
-    page.get_by_text("(attempt 2)").click()
+    page.get_by_role("link").get_by_text("(attempt 2)").click()
     page.get_by_role("link", name="Attempt", exact=True).click()
     page.get_by_role("link", name="widgets", exact=True).click()
     expect(rows).to_contain_text(["try 2", "Canceled"])

@@ -3,9 +3,9 @@
 from tests.sessions.test_reports import Worker
 from tutti.agents.interface import ConversationOpened
 from tutti.agents.journal import Said
-from tutti.executions.waiting import turn_waits
 from tutti.jobs.model import Outcome
 from tutti.sessions import messages
+from tutti.sessions.progress import turn_waits
 
 
 def meets(worker, trouble, *entries):

@@ -5,7 +5,7 @@ from typing import Any
 from actors import Message
 from tutti.autopilot import messages, store
 from tutti.autopilot.model import AutopilotProject
-from tutti.autopilot.rules import controls, flow, intake, progress
+from tutti.autopilot.rules import controls, flow, intake, reports
 from tutti.autopilot.state import Autopilot
 from tutti.config.live import LiveConfig
 from tutti.lib.errors import Refusal
@@ -29,14 +29,14 @@ class Projects(Aggregates[Autopilot]):
         messages.Approve: intake.approve,
         messages.Retry: intake.retry,
         messages.RoomFreed: flow.room_freed,
-        messages.StepStarted: progress.step_started,
-        messages.StepEnded: progress.step_ended,
-        messages.StartInvocation: progress.start_invocation,
-        messages.PassEnded: progress.pass_ended,
-        messages.WaitOver: progress.wait_over,
-        messages.WoundUp: progress.wound_up,
-        messages.Commented: progress.commented,
-        TurnSettled: progress.turn_settled,
+        messages.StepStarted: reports.step_started,
+        messages.StepEnded: reports.step_ended,
+        messages.StartInvocation: reports.start_invocation,
+        messages.PassEnded: reports.pass_ended,
+        messages.WaitOver: reports.wait_over,
+        messages.WoundUp: reports.wound_up,
+        messages.Commented: reports.commented,
+        TurnSettled: reports.turn_settled,
     }
 
     def __init__(self, db: Database, config: LiveConfig) -> None:

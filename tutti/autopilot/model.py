@@ -55,6 +55,7 @@ class AutopilotProject(Stamped):
     failures: dict[int, str] = {}
     """By ticket, the attempts that failed or were blocked, until a retry or the ticket's end."""
     polled_at_unix_ms: int | None = None
+    limited_at_unix_ms: int | None = None
     watch: int | None = None
     """The number of the effect that polls now."""
     polled_by: int | None = None

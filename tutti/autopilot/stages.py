@@ -124,9 +124,7 @@ def _require_success(invocation: Invocation) -> None:
     stage, report = f"The agent of {invocation.name}", invocation.report
     if invocation.outcome == "interrupted":
         raise Blocked(f"{stage} was interrupted, and is not started again. {invocation.error}")
-    if invocation.outcome == "canceled":
-        raise Failed(f"{stage} had its turn canceled.")
-    if invocation.outcome == "failed":
+    if invocation.outcome != "completed":
         raise Failed(f"{stage} failed. {invocation.error}")
     if invocation.owes and not report:
         raise Failed(f"{stage} gave no report, even when reminded.")

@@ -4,11 +4,13 @@ import json
 import re
 
 from tutti.autopilot.model import Attempt, AutopilotEvent, AutopilotProject
+from tutti.autopilot.progress import Situation
 from tutti.autopilot.settings import DAY_MS
 from tutti.autopilot.state import Autopilot, Latest, no_attempt
 from tutti.config.settings import Config
 from tutti.lib.errors import Refusal
 from tutti.sessions.holds import set_holds
+from tutti.sessions.store import current_turn
 from tutti.storage.database import Reader, Transaction
 from tutti.storage.events import Event
 from tutti.storage.table import Table
@@ -64,6 +66,23 @@ def open_attempts(reader: Reader, project_id: str) -> list[Attempt]:
 
 def running(reader: Reader, project_id: str) -> list[Attempt]:
     return ATTEMPTS.select(reader, f"project_id = ? and {OPEN} and status = 'running'", project_id)
+
+
+def situation(reader: Reader, attempt: Attempt) -> Situation:
+    working = attempt.working_invocation
+    sql = "select id from attempts where ticket = ? and forge = ? and number = ?"
+    return Situation(
+        attempt,
+        PROJECTS.require(reader, attempt.project_id),
+        current_turn(reader, working.session_id) if working else None,
+        reader.value(sql, attempt.ticket.number, attempt.forge, attempt.number + 1),
+    )
+
+
+def unsettled(reader: Reader, project: AutopilotProject) -> list[Situation]:
+    """The project's open attempts, and those whose failure the user has not answered."""
+    failed = [ATTEMPTS.require(reader, id) for id in project.failures.values()]
+    return [situation(reader, each) for each in (*open_attempts(reader, project.id), *failed)]
 
 
 def stranded(reader: Reader, forge: str, tickets: list[int]) -> list[Attempt]:

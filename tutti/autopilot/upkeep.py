@@ -1,13 +1,14 @@
-"""Autopilot's part in the inbox, in `tutti doctor` and in a restore."""
+"""Autopilot's part in recovery, in `tutti doctor` and in a restore."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tutti.autopilot import messages, store
-from tutti.autopilot.model import Attempt, AutopilotProject, Ending
+from tutti.autopilot.model import Attempt, Ending
+from tutti.autopilot.progress import attempt_progress
 from tutti.autopilot.rules import flow
 from tutti.autopilot.state import Autopilot, effect
 from tutti.config.settings import Config
+from tutti.progress.model import unaccounted
 from tutti.runtime import outbox
 from tutti.runtime.change import Change, Effect
 from tutti.sessions import store as sessions
@@ -18,50 +19,6 @@ RESTORED = (
     "It was under way when the backup was made, and may have gone further since. Look for its "
     "branch and its request before you retry it."
 )
-
-
-@dataclass(frozen=True)
-class Need:
-    """Something that only the user can do."""
-
-    project: AutopilotProject
-    attempt: Attempt | None
-    what: str
-    since_unix_ms: int
-    command: str
-
-
-def needs(reader: Reader) -> Iterator[Need]:
-    for project in store.PROJECTS.select(reader, "registered"):
-        resume = f"tutti autopilot resume {project.id}"
-        hindrance = project.blocked or project.paused or project.trouble
-        if hindrance and hindrance.needs_user:
-            command = "tutti autopilot run" if hindrance is project.trouble else resume
-            yield Need(project, None, hindrance.reason, hindrance.since_unix_ms, command)
-        attempts = store.open_attempts(reader, project.id)
-        if project.status == "limited":
-            since = attempts[-1].created_at_unix_ms
-            yield Need(project, None, project.reason, since, "tutti autopilot status")
-        for attempt in attempts:
-            if attempt.status == "awaiting_approval":
-                what = (
-                    f"Its author, {attempt.ticket.author or 'unknown'}, is no member. Read it "
-                    f"with `tutti autopilot inspect {attempt.short_id}` before you approve it."
-                )
-                approve = f"tutti autopilot approve {attempt.short_id}"
-                yield Need(project, attempt, what, attempt.created_at_unix_ms, approve)
-            elif attempt.waiting and attempt.waiting.on == "user":
-                since = attempt.steps[-1].started_at_unix_ms
-                yield Need(project, attempt, attempt.waiting.what, since, "tutti autopilot run")
-        for id in project.failures.values():
-            yield _failure(project, store.ATTEMPTS.require(reader, id))
-
-
-def _failure(project: AutopilotProject, attempt: Attempt) -> Need:
-    cause = attempt.reason.partition("\n")[0].rstrip(".")
-    what = f"{attempt.status.capitalize()}. {cause}. Retry it, or take the label off its ticket."
-    retry = f"tutti autopilot retry {attempt.short_id}"
-    return Need(project, attempt, what, attempt.ended_at_unix_ms or 0, retry)
 
 
 def hindered(reader: Reader) -> Iterator[str]:
@@ -88,6 +45,8 @@ def violations(reader: Reader) -> Iterator[str]:
         for attempt in store.running(reader, project.id):
             if not _carried_on(reader, attempt, effects):
                 yield f"Attempt {attempt.short_id} is running, but nothing carries it on."
+        for attempt in store.open_attempts(reader, project.id):
+            yield from unaccounted(attempt_progress(store.situation(reader, attempt)))
     sql = (
         f"select ticket from attempts where {store.OPEN} group by forge, ticket having count(*) > 1"
     )

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tutti.autopilot.model import Attempt, AttemptStatus, Invocation, Waiting
+from tutti.autopilot.progress import attempt_progress
+from tutti.autopilot.store import situation
 from tutti.checks.model import CheckResult
 from tutti.jobs.command import OUTPUT
 from tutti.jobs.host import Jobs
 from tutti.lib.model import Model, Stamped
+from tutti.progress.model import Progress
 from tutti.sessions import store as sessions
 from tutti.sessions.model import ChatMessage
 from tutti.storage.database import Reader
@@ -34,6 +37,7 @@ class AttemptSummary(Stamped):
     retry_of: str | None
     started_at_unix_ms: int | None
     ended_at_unix_ms: int | None
+    progress: Progress
 
 
 class AttemptLog(Model):
@@ -49,8 +53,9 @@ class AttemptLog(Model):
     """The file with all of a command's output."""
 
 
-def summary(attempt: Attempt) -> AttemptSummary:
+def summary(reader: Reader, attempt: Attempt) -> AttemptSummary:
     own = {
+        "progress": attempt_progress(situation(reader, attempt)),
         "ticket_number": attempt.ticket.number,
         "title": attempt.ticket.title,
         "step": attempt.steps[-1].name if attempt.steps else "",

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import click
 
-from tutti.cli import launch
+from tutti.cli import follow as following
 from tutti.cli.base import Json, show, working
-from tutti.cli.client import Client, Unreachable, segment
-from tutti.cli.commands.status import print_needs
+from tutti.cli.client import Client, segment
 from tutti.cli.listing import read_inbox
 from tutti.cli.render import screen
+from tutti.cli.render.waits import Telling
 from tutti.config.paths import search_path_without_virtualenv
 
 ROOT = "/v1/autopilot"
 FIRST_POLL_SECONDS = 20
-RESTARTS = 3
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _STEP_DONE = ("step", "completed")
 
@@ -91,28 +90,21 @@ def _register_aloud(client: Client, config: Path, projects: list[str]) -> tuple[
 
 
 def _print_events(client: Client, ids: list[str], cursor: int) -> None:
-    told: list[Json] = []
-    restarts = 0
-    while True:
-        try:
-            page = client.get(f"{ROOT}/events", after=cursor, waitSeconds=2)
-            needs = _needs(client, ids)
-        except Unreachable as failure:
-            # A daemon that was stopped on purpose removes its listener file.
-            if not client.state.listener.exists() or restarts == RESTARTS:
-                raise Unreachable(f"{failure.message} The projects go on once it is up.") from None
-            screen.say("The daemon is gone. Starting it again.", style="yellow")
-            launch.ensure_daemon(client.state)
-            restarts += 1
-            continue
-        cursor, restarts = page["cursor"], 0
+    telling = Telling()
+
+    def look(_: Json) -> None:
+        nonlocal cursor
+        page = client.get(f"{ROOT}/events", after=cursor)
+        cursor = page["cursor"]
         for event in page["events"]:
             if event["projectId"] in ids and (event["kind"], event["status"]) != _STEP_DONE:
                 clock = time.strftime("%H:%M:%S", time.localtime(event["atUnixMs"] / 1000))
                 style = screen.state(event["status"]).style if event["kind"] == "attempt" else ""
                 screen.say(screen.text(f"{clock} ", "dim"), screen.text(event["text"], str(style)))
-        print_needs([each for each in needs if each not in told])
-        told += [each for each in needs if each not in told]
+        telling.tell(_needs(client, ids))
+
+    # News of any other project waits for the next look, so for a second at most.
+    following.follow(client, "project", ids[0], look, patience=1, way_back="tutti up")
 
 
 def _needs(client: Client, ids: list[str]) -> list[Json]:

@@ -83,10 +83,10 @@ def show(data: Any, for_people: str | Callable[[], object] | None = None) -> Non
 
 
 @contextmanager
-def working(on: str) -> Iterator[None]:
-    """A spinner on standard error, if that is a terminal. Keep standard output for afterwards."""
-    if not sys.stderr.isatty():
-        yield
+def working(on: str) -> Iterator[Callable[[str], None]]:
+    """A spinner on standard error, if that is a terminal. It gives a way to change its words."""
+    if not (on and sys.stderr.isatty()):
+        yield lambda words: None
         return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -96,9 +96,9 @@ def working(on: str) -> Iterator[None]:
     spinner = Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     )
-    spinner.add_task(printable(on), total=None)
+    task = spinner.add_task(printable(on), total=None)
     with spinner:
-        yield
+        yield lambda words: spinner.update(task, description=printable(words))
 
 
 def escape_what_cannot_be_shown() -> None:

@@ -1,6 +1,5 @@
-"""Paged lists, and ids short enough to type."""
+"""Paged lists, and finding things by the start of their ids."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,11 +21,6 @@ limit_option = click.option(
 everywhere_option = click.option(
     "--everywhere", is_flag=True, help="In all workspaces, not only this folder's."
 )
-
-
-def short_id(id: str) -> str:
-    """Only a UUID is told from others by how it starts."""
-    return id[:8] if re.fullmatch("[0-9a-f-]{36}", id) else id
 
 
 def locate(kind: str, prefix: str, collection: str) -> tuple[Client, str]:

@@ -46,6 +46,7 @@ class Limits(Closed):
 
 class Timers(Closed):
     watchdog_seconds: PositiveFloat = 300
+    silence_seconds: PositiveFloat = 300
     recovery_scan_seconds: PositiveFloat = 15
     lease_seconds: PositiveFloat = 60
     draft_poll_seconds: PositiveFloat = 60

@@ -9,13 +9,15 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
+from tutti.admin.accounts import Accounts
 from tutti.config.live import LiveConfig
 from tutti.evidence.model import Kind, Ref, SourceName, StoredArtifact
 from tutti.evidence.source import Observation, Produced, Source, State
 from tutti.evidence.sources import SOURCES
-from tutti.evidence.status import Status, StatusInput, derive_status
 from tutti.lib.model import Model
 from tutti.lib.secrets import redact
+from tutti.progress.status import Status, StatusInput, derive_status
+from tutti.sessions.model import Turn
 from tutti.storage.database import Database, Reader, Transaction
 from tutti.storage.events import Event
 
@@ -67,10 +69,15 @@ def find(reader: Reader, key: str | None) -> Row | None:
 class Index:
     def __init__(self, db: Database, config: LiveConfig) -> None:
         self._db, self._config = db, config
-        self.sources: dict[Kind, Source[Any]] = {each.kind: each(config) for each in SOURCES}
+        accounts = Accounts(db, config)
+        self.sources: dict[Kind, Source[Any]] = {
+            each.kind: each(config, accounts) for each in SOURCES
+        }
 
     def before_commit(self, tx: Transaction) -> None:
-        if not (tx.written or tx.removed):
+        for turn in (each for each in tx.stirred if isinstance(each, Turn)):
+            _stir(tx, Ref(kind="session", id=turn.agent_session_id))
+        if not (tx.written or tx.removed or tx.troubled):
             return
         tx.execute("savepoint evidence")
         try:
@@ -109,6 +116,7 @@ class Index:
             seen: list[Observation] = [
                 (id, None) for name, id in tx.removed if name == source.table.name
             ]
+            seen += [(id, None) for id in tx.troubled if source.table.get(tx, id)]
             for document in tx.written:
                 if isinstance(document, source.table.model):
                     seen.append((source.table.id_of(document), None))
@@ -170,12 +178,19 @@ class Index:
             agent=outline.agent,
             parent=outline.parent.key if outline.parent else None,
             job_id=outline.job_id,
-            controls=[control.name for control in outline.controls],
+            controls=list(outline.controls),
             started_at=outline.started_at,
         )
         if ref.kind == "session":
             _yield_to_owner(reader, ref, entry)
         return entry, outline.own_sessions
+
+
+def _stir(tx: Transaction, ref: Ref) -> None:
+    """It has new messages, and nothing else about it has changed."""
+    sql = "update evidence_records set updated_at = ? where ref = ? returning body"
+    for body in filter(None, tx.column(sql, tx.now, ref.key)):
+        tx.events.append(Event(TOPIC, Entry.model_validate_json(body).project, ref.model_dump()))
 
 
 def _yield_to_owner(reader: Reader, session: Ref, entry: Entry) -> None:

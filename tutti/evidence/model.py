@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from tutti.evidence.status import Health, Status, StatusVerdict
 from tutti.lib.model import Json, Model
+from tutti.progress.status import Health, Status, StatusVerdict
 from tutti.sessions.model import ChatMessage
 
 Kind = Literal["session", "run", "execution", "task", "attempt"]
@@ -245,12 +245,18 @@ class EvidenceFact(Model):
     value: str
 
 
+class RelatedRecord(Model):
+    label: str
+    ref: Ref
+
+
 class RecordDetail(Model):
     record: EvidenceRecord
     parent: EvidenceRecord | None
     children: list[EvidenceRecord]
     summary: str
     facts: list[EvidenceFact]
+    related: list[RelatedRecord]
     branches: list[EvidenceBranch]
     operations: list[GraphOperation]
     counts: EvidenceCounts

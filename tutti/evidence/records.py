@@ -17,9 +17,10 @@ from tutti.evidence.model import (
     SourceName,
 )
 from tutti.evidence.search import Search
-from tutti.evidence.status import LIVE, Status, StatusInput, StatusVerdict, derive_status
 from tutti.jobs.host import Jobs
 from tutti.lib.model import Model
+from tutti.progress.status import LIVE, Status, StatusInput, StatusVerdict, derive_status
+from tutti.progress.waits import LABELS
 from tutti.storage.database import Reader
 
 LINEAGE_LIMIT = 100
@@ -148,7 +149,7 @@ class Records:
     def _verdict(self, row: Row) -> StatusVerdict:
         entry = row.entry
         if entry.job_id and (why := self.jobs.obstacle(entry.job_id)):
-            blocked = {"effective_health": "blocked", "reason": why}
+            blocked = {"effective_health": "blocked", "reason": why, "label": LABELS["machine"]}
             return derive_status(entry.known.model_copy(update=blocked))
         alive = self.jobs.is_alive(entry.job_id) if entry.job_id else None
         return derive_status(entry.known.model_copy(update={"process_alive": alive}))

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Self
 
-from actors import Message
+from tutti.admin.accounts import Accounts
 from tutti.config.live import LiveConfig
 from tutti.evidence.model import (
     EvidenceBranch,
@@ -15,22 +15,12 @@ from tutti.evidence.model import (
     SourceName,
     StoredArtifact,
 )
-from tutti.evidence.status import StatusInput
 from tutti.lib.model import Model
+from tutti.progress.actions import Action, WorkKind, WorkRef
+from tutti.progress.model import Progress, weighed
+from tutti.progress.status import StatusInput
 from tutti.storage.database import Reader
 from tutti.storage.table import Document, Table
-
-
-@dataclass(frozen=True)
-class Control:
-    """A message that the user may send to an actor, after confirming it."""
-
-    name: str
-    """`cancel` and `retry` also set the record's capabilities."""
-    label: str
-    risk: str
-    aggregate_id: str
-    message: Message[Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +38,22 @@ class Outline:
     """The job that should be alive while it runs."""
     own_sessions: list[str] = field(default_factory=list)
     """It stands for these in lists and searches. Name each before it is opened."""
-    controls: list[Control] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, progress: Progress, **rest: Any) -> Self:
+        return cls(
+            title=progress.title,
+            project=progress.workspace_id,
+            status=weighed(progress.known, progress.waits),
+            actions=progress.actions,
+            **rest,
+        )
+
+    @property
+    def controls(self) -> dict[str, Action]:
+        """By name. `cancel` and `retry` also set the record's capabilities."""
+        return {each.kind.partition("_")[0]: each for each in self.actions if each.how == "send"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +65,8 @@ class Contents:
     summary: str = ""
     facts: Mapping[str, str | None] = field(default_factory=dict)
     """By label. Those without a value are left out."""
+    related: Mapping[str, Ref] = field(default_factory=dict)
+    """Other tries at the same work, by label."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,12 @@ class Source(ABC, Generic[Document]):
     kind: ClassVar[Kind]
     table: ClassVar[Table[Any]]
     config: LiveConfig
+    accounts: Accounts
+
+    def progress(self, reader: Reader, kind: WorkKind, id: str) -> Progress:
+        found = self.accounts.progress(reader, WorkRef(kind=kind, id=id))
+        assert found, "its document was just read"
+        return found
 
     @abstractmethod
     def outline(self, reader: Reader, document: Document) -> Outline: ...

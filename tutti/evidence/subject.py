@@ -13,16 +13,19 @@ from tutti.evidence.model import (
     RawEvidence,
     RecordDetail,
     Ref,
+    RelatedRecord,
 )
 from tutti.evidence.records import Records
-from tutti.evidence.source import Contents, Control, Source
-from tutti.evidence.status import derive_status
+from tutti.evidence.source import Contents, Source
 from tutti.lib.errors import Refusal
 from tutti.lib.ids import derived_id
+from tutti.progress.actions import Action
+from tutti.progress.status import derive_status
 from tutti.storage.database import Reader
 
 AMONG = "in (select value from json_each(?))"
 SUMMARY_LENGTH = 20_000
+RETRY_RISK = "If the cause is still there, it fails or waits again."
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,15 @@ class Subject:
         return self.source.contents(self.reader, self.document)
 
     @cached_property
-    def controls(self) -> dict[str, Control]:
-        """By token, which changes with the record's status and with what the control would do."""
+    def controls(self) -> dict[str, tuple[str, Action]]:
+        """Each with its name, by a token that changes with the status and with what it would do."""
         outline = self.source.outline(self.reader, self.document)
         status = derive_status(outline.status).status
-        return {derived_id(status, repr(each)): each for each in outline.controls}
+        return {derived_id(status, repr(each)): each for each in outline.controls.items()}
 
-    def control(self, name: str, token: str) -> Control:
-        if (control := self.controls.get(token)) and control.name == name:
-            return control
+    def control(self, name: str, token: str) -> Action:
+        if (control := self.controls.get(token)) and control[0] == name:
+            return control[1]
         raise Refusal(
             "evidence_conflict",
             f"This {self.row.ref.kind} has changed since you looked, and its status is now "
@@ -83,12 +86,13 @@ class Subject:
             children=[records.record(child) for child in children if child],
             summary=contents.summary[:SUMMARY_LENGTH],
             facts=[EvidenceFact(label=k, value=v) for k, v in contents.facts.items() if v],
+            related=[RelatedRecord(label=k, ref=v) for k, v in contents.related.items()],
             branches=contents.branches,
             operations=contents.operations,
             counts=self.counts(sessions),
             controls=[
-                ControlView(name=each.name, label=each.label, risk=each.risk, token=token)
-                for token, each in self.controls.items()
+                ControlView(name=name, label=each.label, risk=each.risk or RETRY_RISK, token=token)
+                for token, (name, each) in self.controls.items()
             ],
             warnings=self.warnings(sessions),
         )

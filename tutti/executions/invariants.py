@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from tutti.executions.progress import progress
 from tutti.executions.rules import queue, wakes
 from tutti.executions.state import Execution
-from tutti.executions.waiting import waits
+from tutti.progress.model import unaccounted
 
 
 def violations(execution: Execution) -> list[str]:
@@ -45,8 +46,7 @@ def _in_progress(execution: Execution) -> Iterator[str]:
             yield f"{checkpoint.checkpoint_id} is being checked, but no effect does it."
     if issue.execution_status in ("completed", "archived"):
         return
-    if not (waiting := waits(execution)):
-        yield "It is unfinished, but waits for nothing."
+    yield from unaccounted(standing := progress(execution))
     watched = wakes.watchdog_timer(execution).id in effects
     if issue.managed and issue.open and not (watched or issue.pause or wakes.needs_user(execution)):
-        yield f"No watchdog is due while it waits: {[each.what for each in waiting]}"
+        yield f"No watchdog is due while it waits: {standing.reason}"

@@ -100,6 +100,9 @@ class Task(TaskSpec, Stamped):
 class Run(Stamped):
     run_id: str
     number: int
+    try_number: int = 1
+    replaces_run_id: str | None = None
+    """The try at the same work that was rejected before this one."""
     task_id: str
     title: str
     issue_id: str

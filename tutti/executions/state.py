@@ -25,6 +25,8 @@ class Surroundings:
     mode_is_on: bool = True
     turns: dict[str, Turn] = field(default_factory=dict)
     """The first open turn of the source's, each Run's and the reviewer's session, by session."""
+    source_ended: Turn | None = None
+    """The source's last turn, if nothing has followed it."""
     other_runs: list[Run] = field(default_factory=list)
     """The running Runs of other Issues, in any workspace."""
     line: slots.Line = field(default_factory=lambda: slots.Line(0))

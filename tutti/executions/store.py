@@ -70,12 +70,26 @@ def load(reader: Reader, issue: Issue, config: Config) -> Execution:
             for id in execution.held_sessions
             if (turns := sessions.open_turns(reader, id))
         },
+        source_ended=sessions.unheeded_turn(reader, source),
         other_runs=RUNS.select(reader, "status = 'running' and issue_id != ?", issue.issue_id),
         line=slots.line(reader, issue.workspace_id, issue.key, config.limits.runs_per_workspace),
         quotas={each.agent_target_id: each for each in quotas if each.known_until > reader.now},
-        effects={each.id: each for each in outbox.open_effects(reader, issue.issue_id)},
+        effects=_effects(reader, issue),
     )
     return execution
+
+
+def as_saved(reader: Reader, issue: Issue, config: Config) -> Execution:
+    """Like `load`, but costs next to nothing in the transaction that saved it."""
+    execution: Execution | None = reader.memo.get((ISSUES.name, issue.issue_id))
+    if not execution:
+        return load(reader, issue, config)
+    execution.around.effects = _effects(reader, issue)
+    return execution
+
+
+def _effects(reader: Reader, issue: Issue) -> dict[str, outbox.OpenEffect]:
+    return {each.id: each for each in outbox.open_effects(reader, issue.issue_id)}
 
 
 def save(tx: Transaction, execution: Execution) -> None:
@@ -97,6 +111,7 @@ def save(tx: Transaction, execution: Execution) -> None:
             changes.append({"changeKind": kind, "taskId": run.task_id, "runId": run.run_id})
     touched = [CHECKPOINTS.put(tx, checkpoint) for checkpoint in execution.checkpoints.values()]
     written = ISSUES.put(tx, issue)
+    tx.memo[ISSUES.name, issue.issue_id] = execution
     set_holds(tx, issue.issue_id, execution.held_sessions)
     slots.store(tx, issue.workspace_id, issue.key, execution.claims)
     # One event stands for a change to very many tasks, which would overflow a client's queue.

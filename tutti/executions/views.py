@@ -9,11 +9,13 @@ from tutti.checks.model import CheckResult
 from tutti.config.profile import Budget, ExecutionProfile
 from tutti.executions import guidance
 from tutti.executions import model as m
+from tutti.executions.progress import progress
 from tutti.executions.rules import admission, goal_review, wakes
 from tutti.executions.state import Execution
-from tutti.executions.waiting import Wait, waits
+from tutti.executions.task_standing import TaskStanding, standings
 from tutti.git import Diffstat
 from tutti.lib.model import Json, Model
+from tutti.progress.waits import Wait
 from tutti.rounds.model import Round
 from tutti.rounds.repairs import RepairView, repair_views
 from tutti.rounds.rules import carrier
@@ -135,6 +137,7 @@ class TaskView(m.TaskSpec, InSeconds):
     superseded_at_unix: int | None
     superseded_by_task_id: str | None
     usage: Spending | None
+    standing: TaskStanding
 
 
 class RunView(m.Run, InSeconds):
@@ -151,6 +154,8 @@ class IssueDetail(Model):
     context_refs: list[Json] = []
     latest_run: RunView | None
     recent_runs: list[RunView]
+    earlier_runs: list[RunView]
+    """The latest Run of each task that has none among the recent ones."""
     latest_outputs: list[Json] = []
 
 
@@ -182,7 +187,7 @@ def snapshot(execution: Execution) -> Snapshot:
         ready_task_ids=[id for id, blocker in blockers.items() if not blocker],
         allowed_actions=guidance.allowed_actions(execution),
         recovery_hint=guidance.hint(execution),
-        waiting_for=waits(execution),
+        waiting_for=progress(execution).waits,
     )
 
 
@@ -213,11 +218,13 @@ def task_views(execution: Execution) -> list[TaskView]:
     spent: dict[str, Spending | None] = {}
     for run in execution.runs.values():
         spent[run.task_id] = Spending.total(spent.get(run.task_id), run.usage)
+    standing = standings(execution, progress(execution).waits)
     return [
         TaskView(
             **_with_seconds(task),
             superseded_at_unix=_seconds(task.superseded_at_unix_ms),
             usage=spent.get(id),
+            standing=standing[id],
         )
         for id, task in execution.tasks.items()
     ]
@@ -234,14 +241,15 @@ def run_view(execution: Execution, run: m.Run) -> RunView:
 
 
 def issue_detail(execution: Execution) -> IssueDetail:
-    recent = [
-        run_view(execution, run) for run in list(execution.runs.values())[: -RECENT_RUNS - 1 : -1]
-    ]
+    runs = list(execution.runs.values())[::-1]
+    recent = [run_view(execution, run) for run in runs[:RECENT_RUNS]]
+    latest = {task.latest_run_id for task in execution.tasks.values()}
     return IssueDetail(
         issue=issue_view(execution),
         tasks=task_views(execution),
         latest_run=recent[0] if recent else None,
         recent_runs=recent,
+        earlier_runs=[run_view(execution, r) for r in runs[RECENT_RUNS:] if r.run_id in latest],
     )
 
 

@@ -13,6 +13,7 @@ Reason = Literal[
     "service_unavailable",
     "workspace_operation_failed",
     "request_id_conflict",
+    "progress_conflict",
     # Evidence
     "evidence_conflict",
     "artifact_integrity",

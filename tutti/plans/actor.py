@@ -28,6 +28,7 @@ class Workflows(Aggregates[UnderReview]):
     rules = {
         messages.AddRevision: rules.add_revision,
         messages.Decide: rules.decide,
+        messages.GiveUp: rules.give_up,
         messages.ModeSwitchedOff: rules.mode_switched_off,
         messages.RetryMaterialization: rules.retry_materialization,
         messages.MaterializationFailed: rules.materialization_failed,

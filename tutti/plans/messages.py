@@ -77,6 +77,11 @@ class ModeSwitchedOff(Message[None]):
 
 
 @dataclass(frozen=True)
+class GiveUp(Message[None]):
+    """Cancel a plan that waits for its next revision."""
+
+
+@dataclass(frozen=True)
 class RetryMaterialization(Message[None]):
     pass
 

@@ -135,7 +135,12 @@ def mode_switched_off(state: UnderReview, fact: messages.ModeSwitchedOff, change
         reason = "Tutti Mode was switched off."
         cancel = messages.Decide(plan.checkpoints[-1].id, "canceled", "tutti", reason, [], None)
         decide(state, cancel, change)
-    elif plan.workflow.status == "in_progress":
+    else:
+        give_up(state, messages.GiveUp(), change)
+
+
+def give_up(state: UnderReview, _: messages.GiveUp, change: Change) -> None:
+    if (plan := state.plan).workflow.status == "in_progress":
         plan.workflow.status = "canceled"
         _end(plan.operations[-1], "canceled", change)
         _announce(plan, "operation_updated", change)

@@ -66,6 +66,7 @@ class Round(Model):
     stage: Stage = "new"
     moves: int = 0
     """How often its stage has changed, which tells the effects of its stages apart."""
+    moved_at_unix_ms: int | None = None
     stopping: bool = False
     directory: str | None = None
     """Where the agent works."""

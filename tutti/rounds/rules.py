@@ -49,7 +49,7 @@ def enter(state: OwnsRounds, round: Round, stage: Stage, change: Change) -> None
     assert stage in TRANSITIONS[round.stage], f"a round cannot go from {round.stage} to {stage}"
     if round.stage == "queued" and (waiting := carrier(state.owner, round)):
         change.cancel(waiting)
-    round.stage, round.moves = stage, round.moves + 1
+    round.stage, round.moves, round.moved_at_unix_ms = stage, round.moves + 1, change.now
     if effect := carrier(state.owner, round):
         change.emit(effect, when=slots.FREED if stage == "queued" else None)
 

@@ -132,6 +132,7 @@ def retry(tx: Transaction, lease: Lease, error: str, seconds: float) -> None:
 
 def fail(tx: Transaction, lease: Lease, error: str) -> None:
     _release(tx, lease, "status = 'failed', attempts = attempts + 1, last_error = ?", error)
+    _note_trouble(tx, lease.effect_id)
 
 
 def expire_leases(tx: Transaction, before: int) -> int:
@@ -143,6 +144,7 @@ def revive(tx: Transaction, id: str) -> None:
     """Give an effect that failed, or is backing off, a fresh start now."""
     where = "id = ? and status in ('failed', 'pending')"
     _update(tx, "status = 'pending', attempts = 0, due_at = 0", where, id)
+    _note_trouble(tx, id)
 
 
 def next_due(reader: Reader) -> int | None:
@@ -163,6 +165,10 @@ def open_effects(reader: Reader, subject: str | None = None) -> list[OpenEffect]
         subject,
     )
     return [OpenEffect.model_validate(dict(row)) for row in rows]
+
+
+def _note_trouble(tx: Transaction, id: str) -> None:
+    tx.troubled += tx.column("select subject from effects where id = ?", id)
 
 
 def _release(tx: Transaction, lease: Lease, changes: str, *params: Any) -> None:

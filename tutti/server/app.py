@@ -24,6 +24,7 @@ from tutti.server.routes import (
     gui,
     issues,
     mcp,
+    progress,
     recent,
     rehearsal,
     results,
@@ -52,6 +53,7 @@ def _document() -> Json:
 def all_routes() -> list[Route]:
     modules = (
         daemon,
+        progress,
         sessions,
         deletion,
         workflows,

@@ -30,6 +30,7 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
     "tutti_mode_goal_review_conflict": (409, "tutti_mode_goal_review_conflict"),
     "result_busy": (409, "result_busy"),
     "stale_run": (409, "invalid_request"),
+    "progress_conflict": (409, "invalid_request"),
     "evidence_conflict": (409, "evidence_conflict"),
     "artifact_integrity": (409, "artifact_integrity"),
     "autopilot_conflict": (409, "autopilot_conflict"),

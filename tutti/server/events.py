@@ -27,6 +27,7 @@ TOPICS = (
     "workspace.autopilot.updated",
     "workspace.task.updated",
     "workspace.result.updated",
+    "workspace.inbox.updated",
 )
 CATALOG_REVISION = "1"
 BACKLOG_LIMIT = 1000

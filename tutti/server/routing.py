@@ -2,8 +2,8 @@
 
 A function's parameters say what it gets: `app`, `caller`, `workspace`, `body`, `query`,
 `headers`, and each name in its path. It runs on a thread, so it may read, and wait for an actor or
-for Git. An `async` one runs on the event loop, which is cheaper. It gets no `workspace`, and may
-only ask actors.
+for Git. An `async` one runs on the event loop, which is cheaper. It gets no `workspace`, and must
+not block.
 """
 
 import inspect

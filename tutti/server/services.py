@@ -7,6 +7,7 @@ from typing import Any
 
 from actors import Message, Supervisor
 from actors.messages import Reply
+from tutti.admin.accounts import Accounts
 from tutti.admin.moving import Registrar
 from tutti.admin.recovery import Recovery
 from tutti.admin.rehearsal import RehearsedTurn
@@ -28,6 +29,7 @@ from tutti.plans.service import PlanService
 from tutti.runtime.aggregate import Aggregates
 from tutti.sandbox import probe
 from tutti.server.auth import SignInCodes
+from tutti.server.commits import Commits
 from tutti.sessions.actor import Sessions
 from tutti.sessions.composing import Composer
 from tutti.sessions.environment import JobEnvironment
@@ -60,6 +62,7 @@ class Services:
     recovery: Recovery
     shut_down: Callable[[], None]
     sign_in_codes: SignInCodes = field(default_factory=SignInCodes, kw_only=True)
+    commits: Commits = field(default_factory=Commits, kw_only=True)
     rehearsed_turns: dict[str, RehearsedTurn] = field(default_factory=dict, kw_only=True)
 
     @property
@@ -72,6 +75,10 @@ class Services:
             self.solo,
             self.results,
         ]
+
+    @property
+    def accounts(self) -> Accounts:
+        return Accounts(self.db, self.config)
 
     @property
     def registrar(self) -> Registrar:

@@ -51,7 +51,7 @@ def set_mode(conversation: Conversation, command: SetMode, change: Change) -> Mo
         created_at_unix_ms=old.created_at_unix_ms if old else change.now,
         updated_at_unix_ms=change.now,
     )
-    conversation.only_preferences_changed = was_on == is_on
+    conversation.minor = was_on == is_on
     if was_on and not is_on:
         change.emit(ModeChanged(session.id, id, revision + 1))
     payload = {

@@ -11,10 +11,12 @@ from tutti.sessions.messages import (
     Answer,
     CancelAll,
     CancelTurn,
+    Dismiss,
     GoOn,
     Offer,
     Open,
     RecordReport,
+    Repeat,
     Reported,
     SetMode,
     Submit,
@@ -102,6 +104,22 @@ def offer(conversation: Conversation, command: Offer, change: Change) -> None:
         )
 
 
+def repeat(conversation: Conversation, command: Repeat, change: Change) -> None:
+    old = command.turn
+    again = Submit(
+        session_id=old.agent_session_id,
+        submit_id=f"again:{old.turn_id}",
+        text=old.prompt,
+        origin=old.origin,
+    )
+    turn = turns.queue(conversation, again, change)
+    turns.say(conversation, turn, "tutti", "Trying again.", change, key="again", kind="notice")
+
+
+def dismiss(conversation: Conversation, _: Dismiss, change: Change) -> None:
+    conversation.session.unheeded_turn_id = None
+
+
 def update(conversation: Conversation, command: Update, change: Change) -> None:
     for name, value in vars(command).items():
         if value is not None:
@@ -132,6 +150,7 @@ def answer(conversation: Conversation, command: Answer, change: Change) -> None:
     if asked[0].kind == "permission" and text not in ("allow", "deny"):
         raise Refusal("malformed_request", "Answer a permission request with allow or deny.")
     turn.questions.remove(asked[0])
+    turns.stir(turn, change)
     turns.post(conversation, turn, text, command.question_id, change)
     turns.say(
         conversation, turn, "user", text, change, key=f"answer:{command.question_id}", kind="notice"

@@ -20,6 +20,7 @@ from tutti.sessions.model import (
     Session,
     Spending,
     TurnOutcome,
+    TurnRecord,
 )
 from tutti.sessions.reports import AgentReport, Shape
 
@@ -114,6 +115,24 @@ class Answer(Message[None]):
 @dataclass(frozen=True)
 class GoOn(Message[bool]):
     """Stop waiting for the provider, and try again now."""
+
+
+@dataclass(frozen=True)
+class Repeat(Message[None]):
+    """Give the prompt of a turn that did not complete to a new one."""
+
+    turn: TurnRecord
+
+
+@dataclass(frozen=True)
+class Dismiss(Message[None]):
+    """The user has seen how the last turn ended, and wants nothing more."""
+
+
+@dataclass(frozen=True)
+class WentSilent(Message[None]):
+    turn_id: str
+    active_at_unix_ms: int | None
 
 
 class Reported(Receipt):

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from tutti.agents.commands import Role
-from tutti.agents.interface import Compaction, Question, Settings
+from tutti.agents.interface import Compaction, Settings
 from tutti.agents.journal import Artifact, Letter, MessageKind
 from tutti.lib.model import Closed, Model, Stamped
+from tutti.progress.waits import OpenQuestion
 from tutti.sessions.reports import AgentReport, Shape
 
 ModeStatus = Literal["active", "inactive"]
@@ -92,6 +93,8 @@ class Session(Stamped):
     """Its conversation no longer fits the model's context."""
     conversation_cost_usd: float = 0
     latest_turn_id: str | None = None
+    unheeded_turn_id: str | None = None
+    """A conversation's last turn, from its end until it is answered or dismissed."""
 
     @property
     def mode(self) -> ActivationRevision | None:
@@ -126,11 +129,6 @@ class Spending(Model):
         return cls(**sums) if known else None
 
 
-class OpenQuestion(Question):
-    question_id: str
-    asked_at_unix_ms: int
-
-
 class ProviderWait(Model):
     """The provider stopped the turn, which goes on by itself in a new job."""
 
@@ -160,12 +158,17 @@ class Turn(Stamped):
     report: AgentReport | None = None
     questions: list[OpenQuestion] = []
     provider_wait: ProviderWait | None = None
+    active_at_unix_ms: int | None = None
+    """When its agent last said or did anything."""
+    silent: bool = False
+    """That is so long ago that the user should know."""
 
 
 class TurnRecord(Turn):
     """A turn with the bookkeeping of its jobs, which clients do not see."""
 
     prompt: str
+    """Once the turn has settled, it is kept only if the turn can be tried again."""
     jobs: int = 0
     reminded: bool = False
     outages: int = 0
@@ -218,7 +221,8 @@ class Conversation:
     new_messages: list[ChatMessage] = field(default_factory=list)
     """One whose id is taken adds its text to that message."""
     new_revision: ActivationRevision | None = None
-    only_preferences_changed: bool = False
+    minor: bool = False
+    """The change is none that a status or a wait could follow from."""
     quota: AgentQuota | None = None
     deletion: Literal["finalized", "superseded"] | None = None
 

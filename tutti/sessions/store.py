@@ -57,6 +57,15 @@ def open_turns(reader: Reader, session_id: str) -> list[TurnRecord]:
     return TURNS.select(reader, f"session_id = ? and {OPEN}", session_id)
 
 
+def current_turn(reader: Reader, session_id: str) -> TurnRecord | None:
+    return next(iter(open_turns(reader, session_id)), None)
+
+
+def unheeded_turn(reader: Reader, session: Session | None) -> TurnRecord | None:
+    id = session.unheeded_turn_id if session else None
+    return TURNS.get(reader, id) if id else None
+
+
 def provider_waits(reader: Reader) -> list[tuple[Session, ProviderWait]]:
     """The sessions whose turn waits for a login or for a usage limit to reset."""
     return [
@@ -76,9 +85,9 @@ def load(reader: Reader, session: Session) -> Conversation:
 
 
 def save(tx: Transaction, conversation: Conversation) -> None:
-    session, minor = conversation.session, conversation.only_preferences_changed
+    session, minor = conversation.session, conversation.minor
     written = [SESSIONS.put(tx, session, minor=minor)]
-    written += [TURNS.put(tx, turn) for turn in conversation.turns]
+    written += [TURNS.put(tx, turn, minor=minor) for turn in conversation.turns]
     for message in conversation.new_messages:
         _append(tx, message)
     if conversation.new_revision:

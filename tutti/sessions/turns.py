@@ -5,6 +5,7 @@ from typing import Literal
 from tutti.agents.interface import ConversationOpened, Quota, TurnEnd, Usage
 from tutti.agents.journal import Asked, GuidanceTaken, Letter, MessageKind, Said
 from tutti.lib.ids import derived_id
+from tutti.progress.waits import OpenQuestion
 from tutti.runtime.change import Change
 from tutti.sessions.messages import (
     JobEnded,
@@ -14,12 +15,12 @@ from tutti.sessions.messages import (
     RunJob,
     Submit,
     TurnSettled,
+    WentSilent,
 )
 from tutti.sessions.model import (
     AgentQuota,
     ChatMessage,
     Conversation,
-    OpenQuestion,
     ProviderWait,
     Spending,
     TurnOutcome,
@@ -52,7 +53,7 @@ def queue(conversation: Conversation, command: Submit, change: Change) -> TurnRe
         snapshot=session.mode,
     )
     conversation.turns.append(turn)
-    session.latest_turn_id = turn.turn_id
+    session.latest_turn_id, session.unheeded_turn_id = turn.turn_id, None
     return turn
 
 
@@ -73,9 +74,20 @@ def start_job(conversation: Conversation, turn: TurnRecord, change: Change) -> N
         change.cancel(RetryProvider(turn.agent_session_id, turn.job_id))
     turn.phase, turn.provider_wait = "running", None
     turn.jobs, turn.journal_offset = turn.jobs + 1, 0
+    stir(turn, change)
     change.emit(_job(turn))
     for letter in turn.untaken_guidance:
         change.emit(PostLetter(turn.agent_session_id, turn.job_id, letter))
+
+
+def stir(turn: TurnRecord, change: Change) -> None:
+    turn.active_at_unix_ms, turn.silent = change.now, False
+
+
+def went_silent(conversation: Conversation, seen: WentSilent, change: Change) -> None:
+    turn = conversation.open_turn(seen.turn_id)
+    if turn and turn.active_at_unix_ms == seen.active_at_unix_ms:
+        turn.silent = True
 
 
 def cancel(conversation: Conversation, turn: TurnRecord, change: Change) -> None:
@@ -123,6 +135,9 @@ def journaled(conversation: Conversation, page: Journaled, change: Change) -> No
     session, turn = conversation.session, conversation.open_turn(page.turn_id)
     assert turn, "a job's lease ends with its turn"
     turn.journal_offset = page.offset
+    conversation.minor = not turn.silent and all(isinstance(e, Said) for e in page.entries)
+    if page.entries:
+        stir(turn, change)
     for entry in page.entries:
         match entry:
             case ConversationOpened():
@@ -212,7 +227,12 @@ def settle(
     timed_out: bool = False,
 ) -> None:
     turn.phase, turn.outcome, turn.error, turn.timed_out = "settled", outcome, error, timed_out
-    turn.settled_at_unix_ms, turn.provider_wait, turn.prompt = change.now, None, ""
+    turn.settled_at_unix_ms, turn.provider_wait, turn.silent = change.now, None, False
+    in_conversation = conversation.session.role == "source"
+    if in_conversation:
+        conversation.session.unheeded_turn_id = turn.turn_id
+    if outcome == "completed" or not in_conversation:
+        turn.prompt = ""
     if error:
         say(conversation, turn, "tutti", error, change, key="error", kind="notice")
     if turn.untaken_guidance:

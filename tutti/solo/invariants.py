@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 
 from tutti.config.settings import Config
+from tutti.progress.model import unaccounted
 from tutti.rounds import invariants
 from tutti.sessions.holds import holders
-from tutti.sessions.store import open_turns
+from tutti.sessions.store import current_turn, open_turns
 from tutti.solo import store
 from tutti.solo.messages import CloseTask
 from tutti.solo.model import SoloTask
+from tutti.solo.progress import progress
 from tutti.storage.database import Reader
 
 
 def violations(reader: Reader, task: SoloTask) -> Iterator[str]:
     intent, unended, solo = task.close_intent, task.unended, store.load(reader, task, Config())
     yield from invariants.violations(reader, solo)
+    yield from unaccounted(progress(task, current_turn(reader, task.session_id)))
     if task.finished:
         if intent or unended:
             yield f"It is {task.state}, but has work under way."

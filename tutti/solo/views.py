@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from tutti.checks.model import CheckStatus, Flaw, failing, warning, worst_flaw
 from tutti.config.settings import Limits
 from tutti.git import Diffstat
+from tutti.progress.model import Progress
 from tutti.rounds.model import Outcome, Round
 from tutti.rounds.repairs import RepairView, repair_views
-from tutti.sessions.store import SESSIONS
-from tutti.solo.attention import contradiction
+from tutti.sessions.store import SESSIONS, current_turn
 from tutti.solo.model import ClosePolicy, ReviewState, SoloTask, State
+from tutti.solo.progress import contradiction, progress
 from tutti.solo.rules import snapshot_of
 from tutti.storage.database import Reader
 from tutti.worktrees.set_aside import IgnoredWork
@@ -95,6 +96,7 @@ class SoloTaskRow(Snake):
     """Names the checks that fail or could not run, and the files behind a check that changed."""
     contradiction: str | None
     """Says so if the agent claims a pass where Tutti's own run did not pass."""
+    progress: Progress
 
 
 class SoloTaskDetail(SoloTaskRow):
@@ -125,7 +127,7 @@ class SoloTaskDetail(SoloTaskRow):
     """Those since the user's last message."""
 
 
-def row(task: SoloTask) -> SoloTaskRow:
+def row(reader: Reader, task: SoloTask) -> SoloTaskRow:
     return SoloTaskRow(
         **snapshot_of(task)._asdict(),
         workspace_id=task.workspace_id,
@@ -142,13 +144,14 @@ def row(task: SoloTask) -> SoloTaskRow:
         checks_flaw=worst_flaw(task.verified_checks),
         checks_warning=warning(task.verified_checks),
         contradiction=contradiction(task),
+        progress=progress(task, current_turn(reader, task.session_id) if task.unended else None),
     )
 
 
 def detail(reader: Reader, task: SoloTask, limits: Limits) -> SoloTaskDetail:
     usage = task.usage
     return SoloTaskDetail(
-        **dict(row(task)),
+        **dict(row(reader, task)),
         summary=task.account.summary,
         error=task.latest.error,
         note=task.note,

@@ -33,6 +33,8 @@ class Reader:
         self.now = now
         self.bodies: dict[tuple[str, str], str] = {}
         """Documents as they were read, so that writing back an unchanged one costs nothing."""
+        self.memo: dict[object, Any] = {}
+        """What a transaction has worked out for good, so that its followers need not."""
 
     def rows(self, sql: str, *params: Any) -> list[sqlite3.Row]:
         return self._connection.execute(sql, params).fetchall()
@@ -52,6 +54,10 @@ class Transaction(Reader):
         self.events: list[Event] = []
         self.outbox_changed = False
         self.written: list[Model] = []
+        self.stirred: list[Model] = []
+        """Those that were written with a change from which nothing follows."""
+        self.troubled: list[str] = []
+        """The subjects of effects that have failed, or have got a fresh start."""
         self.removed: list[tuple[str, str]] = []
         """Documents, by table and id."""
 

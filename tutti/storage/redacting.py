@@ -16,7 +16,7 @@ _EXACT = re.compile(
     r"|url|agent|model|labels?|version|template|names?|env)"
     r"|project|argv|args|command|cwd|inputs|keep|copy_patterns|report|checkout|prefix"
     r"|base|head|onto|of|candidate|pushed|ref|sha_256|nonce|variables|conflicts|markers|renamed_from"
-    r"|new_failures|holder|parent|subject|queue|unit|ticket|worker|instance|remote|origin|forge"
+    r"|new_failures|holder|owner|parent|subject|queue|unit|ticket|worker|instance|remote|origin|forge"
     r"|repository|provider|reasoning_effort|workflow|workspace|author|email|skills|controls"
     r"|summary_message|retry_of|resumes"
 )

@@ -71,8 +71,7 @@ class Table(Generic[Document]):
             id,
             body,
         )
-        if not minor:
-            tx.written.append(document)
+        (tx.stirred if minor else tx.written).append(document)
         return "updated" if before else "created"
 
     def delete(self, tx: Transaction, where: str, *params: Any) -> int:

@@ -97,6 +97,7 @@ def _show_status(state: Autopilot, change: Change) -> None:
     project, (status, reason) = state.project, _status(state)
     if (project.status, project.reason) != (status, reason):
         project.status, project.reason = status, reason
+        project.limited_at_unix_ms = change.now if status == "limited" else None
         state.note_project(change, f"{status}. {reason}".strip())
 
 

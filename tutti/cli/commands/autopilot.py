@@ -10,6 +10,7 @@ import click
 from tutti.cli.autopilot_follow import ROOT, detach, follow, projects_of
 from tutti.cli.base import Failure, Group, Json, show, working
 from tutti.cli.client import connect, project_folder, segment
+from tutti.cli.follow import progress_of
 from tutti.cli.listing import limit_option, read_pages
 from tutti.cli.monitor.command import monitor
 from tutti.cli.render import autopilot_screen, screen
@@ -121,7 +122,8 @@ def inspect(attempt: str) -> None:
     $ tutti autopilot inspect 42  # the last attempt at ticket 42
     $ tutti autopilot inspect 'widgets#42'
     """
-    found = connect().get(_path(attempt))
+    found = (client := connect()).get(_path(attempt))
+    found["progress"] = progress_of(client, "attempt", found["id"])
     show(found, (lambda: autopilot_screen.print_attempt(found)) if sys.stdout.isatty() else None)
 
 

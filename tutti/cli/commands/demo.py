@@ -10,8 +10,8 @@ import click
 from tutti.cli.base import Command, show
 from tutti.cli.client import Client
 from tutti.cli.commands.gui import present, sign_in_link
+from tutti.cli.conversation import Follower, start_conversation
 from tutti.cli.demo_watch import Watch
-from tutti.cli.follow import Follower, start_conversation
 from tutti.cli.own_daemon import own_daemon
 from tutti.cli.render import screen
 from tutti.config.paths import StateDir

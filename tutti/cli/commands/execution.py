@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 
 from tutti.cli.base import Failure, Group, Json, printable, show, working
-from tutti.cli.client import Client, segment
+from tutti.cli.client import Client
 from tutti.cli.commands.result import path_of, until_it_rests
+from tutti.cli.follow import follow, progress_of
 from tutti.cli.listing import everywhere_option, limit_option, locate, naming_a_task, newest
 from tutti.cli.render import overview, screen
 from tutti.cli.render.progress import print_result
 
-POLL_SECONDS = 0.1
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -48,7 +48,7 @@ def list_executions(limit: int, everywhere: bool) -> None:
     $ tutti execution list --everywhere --limit 0
     """
     listing = newest("issues", "issues", limit, everywhere)
-    show(listing, lambda: overview.print_issues(listing, lambda it: screen.verdict(it["verdict"])))
+    show(listing, lambda: overview.print_issues(listing))
 
 
 @execution.command("show")
@@ -60,8 +60,7 @@ def show_execution(id: str) -> None:
     """
     client, path = _locate(id)
     snapshot, detail = client.get(path), client.get(_issue_path(path))
-    record = client.get(f"/v1/evidence/records/execution/{segment(snapshot['issueId'])}")["record"]
-    snapshot["verdict"] = record["verdict"]
+    snapshot["verdict"] = progress_of(client, "execution", snapshot["issueId"])
     try:
         result, trouble = client.get(f"{path}/result"), None
     except Failure as failure:
@@ -231,10 +230,13 @@ def archive(id: str, reason: str) -> None:
             raise
         earlier = client.get(path)
         operation = client.post(path, {name: earlier[name] for name in ("requestId", "reason")})
+
+    def ended(_: Json) -> Json | None:
+        now: Json = client.get(path)
+        return now if now["status"] in ("completed", "failed") else None
+
     with working("Ending its work"):
-        while operation["status"] not in ("completed", "failed"):
-            time.sleep(POLL_SECONDS)
-            operation = client.get(path)
+        operation = follow(client, "execution", operation["issueId"], ended)
     if operation["status"] == "failed":
         message = f"Archiving failed. {operation['lastError']} Mend that, and run this again."
         raise Failure("archive_failed", message, details={"operation": operation})

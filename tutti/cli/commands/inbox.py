@@ -2,11 +2,11 @@
 
 import click
 
+from tutti.cli.asking import answer_question
 from tutti.cli.base import Failure, Group, Json, show
 from tutti.cli.client import connect
-from tutti.cli.commands.status import print_needs
-from tutti.cli.follow import answer_question
 from tutti.cli.listing import read_inbox
+from tutti.cli.render.waits import print_waits
 
 
 @click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[COMMAND]")
@@ -20,7 +20,7 @@ def inbox(ctx: click.Context) -> None:
     if not ctx.invoked_subcommand:
         found: Json = {"items": read_inbox(connect()), "hasMore": False, "nextCursor": None}
         show(
-            found, (lambda: print_needs(found["items"])) if found["items"] else "Nothing needs you."
+            found, (lambda: print_waits(found["items"])) if found["items"] else "Nothing needs you."
         )
 
 

@@ -75,10 +75,10 @@ def list_issues(topic: str | None, limit: int, everywhere: bool) -> None:
 
     $ tutti issue list --topic billing
     """
-    from tutti.cli.render.overview import issue_state, print_issues
+    from tutti.cli.render.overview import print_issues
 
     listing = newest("issues", "issues", limit, everywhere, topicId=topic)
-    show(listing, lambda: print_issues(listing, issue_state))
+    show(listing, lambda: print_issues(listing))
 
 
 @issue.command()
@@ -88,11 +88,15 @@ def get(issue: str) -> None:
 
     $ tutti issue get 3f2a
     """
+    from tutti.cli.follow import progress_of
     from tutti.cli.render.overview import print_issue
 
     client, path = locate("issue", issue, "issues")
     detail = client.get(path)
-    show(detail, lambda: print_issue(detail))
+    show(
+        detail,
+        lambda: print_issue(detail, progress_of(client, "execution", detail["issue"]["issueId"])),
+    )
 
 
 @issue.command()

@@ -11,7 +11,7 @@ from tutti.cli.client import Client, connect, segment
 from tutti.cli.commands import task
 from tutti.cli.commands.agents import read_plan
 from tutti.cli.commands.result import finish, path_of, show_result, until_it_rests
-from tutti.cli.follow import Follower, start_conversation, text_content
+from tutti.cli.conversation import Follower, start_conversation, text_content
 from tutti.cli.render import screen
 from tutti.cli.unchecked import has_checks, offer_checks
 from tutti.config import variables

@@ -2,27 +2,26 @@
 
 import shlex
 import sys
-import time
 import uuid
 
 import click
 from rich.text import Text
 
-from tutti.cli.base import Failure, Group, Json, show, wants_json
+from tutti.cli.base import Failure, Group, Json, printable, show, wants_json
 from tutti.cli.client import Client, connect, project_folder
-from tutti.cli.commands.status import print_needs
-from tutti.cli.follow import POLL_SECONDS, text_content
+from tutti.cli.conversation import text_content
+from tutti.cli.follow import follow, progress_of, take_offered
 from tutti.cli.listing import (
     everywhere_option,
     limit_option,
     locate,
     newest,
-    read_inbox,
     read_pages,
-    short_id,
 )
 from tutti.cli.render import overview, screen
 from tutti.cli.render.transcript import Transcript
+from tutti.cli.render.waits import Telling, print_waits
+from tutti.lib.ids import short_id
 from tutti.lib.text import decode_input
 
 SUMMARY_LENGTH = 100
@@ -84,30 +83,34 @@ def show_session(id: str) -> None:
     """
     client, path = _locate(id)
     found: Json = {"session": _session(client, path), "turns": _turns(client, path)}
-    show(found, lambda: _print_session(found["session"], found["turns"]))
+    found["progress"] = progress_of(client, "session", found["session"]["id"])
+    show(found, lambda: _print_session(found["session"], found["turns"], found["progress"]))
 
 
 @session.command()
 @click.argument("id")
-@click.option("-f", "--follow", is_flag=True, help="Go on until the session has no open turn.")
-def logs(id: str, follow: bool) -> None:
+@click.option(
+    "-f", "--follow", "keep_on", is_flag=True, help="Go on until the session has no open turn."
+)
+def logs(id: str, keep_on: bool) -> None:
     """Print its transcript.
 
     $ tutti session logs -f 9c1e
     """
     client, path = _locate(id)
     transcript = Transcript(client, path, brief=False)
-    told: set[str] = set()
-    while True:
+    telling = Telling()
+
+    def look(progress: Json) -> bool | None:
         # Read before the messages, so that the last ones are not missed.
         turn = _session(client, path)["activeTurn"]
         if not wants_json():
             transcript.catch_up()
-        if turn and turn["phase"] == "waiting" and not wants_json():
-            print_new_needs(client, turn["agentSessionId"], told, transcript)
-        if not (follow and turn):
-            break
-        time.sleep(POLL_SECONDS)
+        if turn and not wants_json():
+            tell_hindrances(progress, telling, transcript)
+        return None if keep_on and turn else True
+
+    follow(client, "session", _session(client, path)["id"], look)
     transcript.end_line()
     if wants_json():
         show({"messages": all_messages(client, path)})
@@ -147,6 +150,34 @@ def cancel(id: str) -> None:
     canceled = [id for id in ids if client.post(f"{path}/turns/{id}/cancel")["cancel"]["canceled"]]
     said = f"Turns canceled: {len(canceled)}." if canceled else "No turn was open."
     show({"canceledTurnIds": canceled}, said)
+
+
+@session.command()
+@click.argument("id")
+def retry(id: str) -> None:
+    """Run its last turn again, if that failed or was canceled.
+
+    $ tutti session retry 9c1e
+    """
+    why_not = "Its last turn is none that can be tried again. Use `tutti session send`."
+    show(_take(id, ("retry_turn",), why_not), "Trying again.")
+
+
+@session.command()
+@click.argument("id")
+def dismiss(id: str) -> None:
+    """Take it out of the inbox. A plan that waits for a new revision is canceled.
+
+    $ tutti session dismiss 9c1e
+    """
+    why_not = "It waits for no reply of yours. See `tutti inbox`."
+    show(_take(id, ("dismiss", "cancel_plan"), why_not), "Dismissed.")
+
+
+def _take(id: str, kinds: tuple[str, ...], why_not: str) -> Json:
+    client = connect()
+    progress = progress_of(client, "session", client.find("session", id)[1])
+    return take_offered(client, progress, kinds, why_not)
 
 
 @session.command()
@@ -190,26 +221,35 @@ def mode(id: str, switch: str) -> None:
     $ tutti session mode 9c1e off
     """
     client, path = _locate(id)
+    if switch == "off" and screen.interactive() and not wants_json():
+        _confirm_mode_off(client, path)
     status, source = ("active", "slash_command") if switch == "on" else ("inactive", "badge_remove")
     body = {"status": status, "source": source}
     reply = client.request("PUT", f"{path}/tutti-mode-activation", body)
     show(reply, f"Tutti Mode {'is now' if reply['changed'] else 'was already'} {switch}.")
 
 
-def new_needs(client: Client, session_id: str, told: set[str]) -> list[Json]:
-    """What the session's turn waits for from the user, unless `told` has it already."""
-    items = read_inbox(client)
-    return [i for i in items if i["sessionId"] == session_id and i["command"] not in told]
+def _confirm_mode_off(client: Client, path: str) -> None:
+    workspace, id = path.partition("/agent-sessions/")[0], _session(client, path)["id"]
+    for plan in read_pages(client, f"{workspace}/workflows", "workflows", sourceSessionId=id):
+        title, issue_id = (
+            plan["revisions"][-1]["title"],
+            (plan["operations"] or [{}])[-1].get("issueId"),
+        )
+        if plan["workflow"]["status"] in ("pending_review", "in_progress"):
+            result = f"This cancels the plan “{title}”."
+        elif issue_id and not progress_of(client, "execution", issue_id)["terminal"]:
+            result = f"“{title}” then stalls: its Runs finish, and the planner is not woken."
+        else:
+            continue
+        click.confirm(printable(f"{result} Switch it off?"), abort=True, err=True)
 
 
-def print_new_needs(
-    client: Client, session_id: str, told: set[str], transcript: Transcript | None = None
-) -> None:
-    needs = new_needs(client, session_id, told)
-    if needs and transcript:
-        transcript.end_line()
-    print_needs(needs)
-    told |= {item["command"] for item in needs}
+def tell_hindrances(progress: Json, telling: Telling, transcript: Transcript | None) -> None:
+    if news := telling.news([wait for wait in progress["waits"] if wait["idle"]]):
+        if transcript:
+            transcript.end_line()
+        print_waits(news)
 
 
 def _session(client: Client, path: str) -> Json:
@@ -234,13 +274,14 @@ def _state(turn: Json) -> Text:
     return screen.state(turn["outcome"] or turn["phase"])
 
 
-def _print_session(found: Json, turns: list[Json]) -> None:
+def _print_session(found: Json, turns: list[Json], progress: Json) -> None:
     settings, activation = found["settings"], found["tuttiModeActivation"]
     is_on = activation and activation["status"] == "active"
     screen.say(found["title"], style="bold")
     overview.print_facts(
         [
             ("Id", found["id"]),
+            ("State", screen.verdict(progress)),
             ("Kind", _ROLES[found["role"]]),
             ("Task", found["taskId"]),
             ("Agent", found["agentTargetId"]),
@@ -251,6 +292,9 @@ def _print_session(found: Json, turns: list[Json]) -> None:
             ("Tutti Mode", ("on" if is_on else "off") if found["role"] == "source" else ""),
         ]
     )
+    if progress["waits"]:
+        screen.heading("Waiting for")
+        print_waits(progress["waits"])
     screen.heading("Turns")
     rows = (
         (

@@ -5,9 +5,10 @@ import click
 from tutti.cli import launch
 from tutti.cli.base import Command, Json, show
 from tutti.cli.client import connect
-from tutti.cli.listing import short_id
 from tutti.cli.render import screen
+from tutti.cli.render.waits import print_waits
 from tutti.config.paths import StateDir
+from tutti.lib.ids import short_id
 
 
 @click.command(cls=Command)
@@ -21,19 +22,6 @@ def status() -> None:
         raise click.exceptions.Exit(1)
     found = {"running": True, **connect().get("/v1/status")}
     show(found, lambda: _print(found))
-
-
-def print_needs(items: list[Json]) -> None:
-    for item in items:
-        screen.say(
-            "  ",
-            screen.text(item["title"], "bold"),
-            screen.text(f"  {screen.age(item['sinceUnixMs'])} ago", "dim"),
-        )
-        screen.indented(screen.text(item["what"]), 4)
-        if item["question"] and item["question"]["detail"]:
-            screen.indented(screen.text(item["question"]["detail"], "dim"), 4)
-        screen.say(f"    {item['command']}", style="cyan")
 
 
 def _print(found: Json) -> None:
@@ -67,13 +55,18 @@ def _print(found: Json) -> None:
                 t["agentTargetId"],
                 screen.state(t["phase"]),
                 screen.age(t["startedAtUnixMs"]),
+                f"{screen.age(t['activeAtUnixMs'])} ago" if t["activeAtUnixMs"] else "",
                 t["title"],
             )
             for t in found["turns"]
         )
-        screen.indented(screen.table(["Session", "Agent", "State", "For", "Title"], turns))
+        screen.indented(
+            screen.table(["Session", "Agent", "State", "For", "Last active", "Title"], turns)
+        )
     screen.heading("Needs you" if found["needsUser"] else "Nothing needs you.")
-    print_needs(found["needsUser"])
+    print_waits(found["needsUser"])
+    if more := found["needsUserCount"] - len(found["needsUser"]):
+        screen.say(f"And {more} more. `tutti inbox` lists all.")
 
 
 def _child(child: Json) -> str:

@@ -3,7 +3,6 @@
 import math
 import time
 import uuid
-from collections.abc import Callable
 from typing import BinaryIO
 
 import click
@@ -12,11 +11,12 @@ from tutti.cli.attaching import attach_option, ticket_option, upload
 from tutti.cli.base import Failure, Group, Json, show, wants_json, working
 from tutti.cli.client import Client, connect
 from tutti.cli.commands.execution import show_diff
-from tutti.cli.commands.session import all_messages, new_needs, print_new_needs
-from tutti.cli.follow import POLL_SECONDS
+from tutti.cli.commands.session import all_messages, tell_hindrances
+from tutti.cli.follow import follow
 from tutti.cli.listing import everywhere_option, limit_option, read_pages
 from tutti.cli.render import screen, task_card
 from tutti.cli.render.transcript import Transcript
+from tutti.cli.render.waits import Telling
 from tutti.cli.unchecked import has_checks, offer_checks
 from tutti.cli.uncommitted import name_untracked_files
 from tutti.config import variables
@@ -24,6 +24,7 @@ from tutti.lib.text import decode_input
 
 TASKS = "/api/v1/tasks"
 TEXT_BYTES = 1024**2
+_STAGES = ("setup", "checks")
 _EXIT_CODES = {"done": 0, "needs_input": 0, "unknown": 70}
 
 wait_option = click.option("--wait", is_flag=True, help="Follow it, and exit as `task wait` does.")
@@ -121,12 +122,7 @@ def status(id: str) -> None:
     """
     client, path = _locate(id)
     found = client.get(path)
-
-    def for_people() -> None:
-        task_card.print_status(found)
-        print_new_needs(client, found["session_id"], set())
-
-    show(found, for_people)
+    show(found, lambda: task_card.print_status(found))
 
 
 @task.command()
@@ -143,8 +139,8 @@ def result(id: str) -> None:
 
 @task.command()
 @click.argument("id")
-@click.option("-f", "--follow", is_flag=True, help="Go on while the task is at work.")
-def logs(id: str, follow: bool) -> None:
+@click.option("-f", "--follow", "keep_on", is_flag=True, help="Go on while the task is at work.")
+def logs(id: str, keep_on: bool) -> None:
     """Print the conversation.
 
     $ tutti task logs -f 7be1
@@ -153,7 +149,7 @@ def logs(id: str, follow: bool) -> None:
     found = client.get(path)
     session = _session_path(found)
     transcript = None if wants_json() else Transcript(client, session, brief=False)
-    if follow:
+    if keep_on:
         found = _wait(client, found, transcript=transcript)
     if not found["has_session"]:
         show({"messages": []}, "There is no conversation: it has not begun, or was deleted.")
@@ -282,7 +278,7 @@ def _go_on(client: Client, found: Json, wait: bool) -> None:
     transcript = Transcript(client, _session_path(found), brief=True)
     transcript.only_turn = found["turn_id"]
     try:
-        _finish(_wait(client, found, transcript=transcript, on_stage=task_card.print_stage))
+        _finish(_wait(client, found, transcript=transcript, says_stages=True))
     except KeyboardInterrupt:
         screen.say(f"\nDetached. The work goes on; come back with `tutti task wait {id}`.")
         raise click.Abort from None
@@ -293,49 +289,35 @@ def _wait(
     found: Json,
     timeout: float = math.inf,
     transcript: Transcript | None = None,
-    on_stage: Callable[[Json], None] = lambda found: None,
+    says_stages: bool = False,
 ) -> Json:
     """The task, once it needs nothing more of Tutti."""
-    deadline, stage = time.monotonic() + timeout, None
-    told: set[str] = set()
-    while True:
-        if transcript and found["has_session"]:
+    id, deadline, telling = found["task_id"], time.monotonic() + timeout, Telling()
+
+    def look(progress: Json) -> Json | None:
+        task: Json = client.get(f"{TASKS}/{id}")
+        if transcript and task["has_session"]:
             transcript.catch_up()
-        if transcript and found["stage"] != stage:
-            transcript.end_line()
-            on_stage(found)
-        if not task_card.at_work(found):
-            return found
-        if found["waiting"] and found["waiting"] not in told and not wants_json():
-            told.add(found["waiting"])
-            screen.say(screen.text(found["waiting"], "yellow"))
-        if (stage := found["stage"]) == "working":
-            print_new_needs(client, found["session_id"], told, transcript)
+        if not task_card.at_work(task):
+            return task
+        if not wants_json():
+            tell_hindrances(progress, telling, transcript)
+        if transcript and says_stages:
+            for stage in telling.news([w for w in progress["waits"] if w["reason"] in _STAGES]):
+                transcript.end_line()
+                screen.say(stage["text"], style="dim")
         if time.monotonic() >= deadline:
-            message = f"The task is still {found['state']} after {timeout:g} s, and goes on."
-            raise Failure("wait_timed_out", message, details={"task": found})
-        if transcript:
-            found = _later(client, found)
-            continue
-        with working(task_card.doing(found)):
-            while not _has_news(client, found, later := _later(client, found), told):
-                if time.monotonic() >= deadline:
-                    break
-        found = later
+            message = f"The task is still {task['state']} after {timeout:g} s, and goes on."
+            raise Failure("wait_timed_out", message, details={"task": task})
+        relabel(progress["label"])
+        return None
 
-
-def _later(client: Client, found: Json) -> Json:
-    time.sleep(POLL_SECONDS)
-    later: Json = client.get(f"{TASKS}/{found['task_id']}")
-    return later
-
-
-def _has_news(client: Client, found: Json, later: Json, told: set[str]) -> bool:
-    return (
-        not task_card.at_work(later)
-        or any(later[key] != found[key] for key in ("stage", "waiting"))
-        or (later["stage"] == "working" and bool(new_needs(client, later["session_id"], told)))
-    )
+    way_back = f"tutti task wait {id[:8]}"
+    with working("" if transcript else found["progress"]["label"]) as relabel:
+        found = follow(client, "task", id, look, min(timeout, 1), way_back)
+    if transcript:
+        transcript.end_line()
+    return found
 
 
 def _finish(found: Json) -> None:

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from tutti.cli.base import Json
 from tutti.cli.monitor.view import Selection, View
-from tutti.cli.render import autopilot_screen, screen, verdicts
+from tutti.cli.render import autopilot_screen, screen, verdicts, waits
 
-COLUMNS = {"Ticket": 7, "Try": 3, "State": 17, "Now": 17, "Title": 200}
+COLUMNS = {"Ticket": 7, "Try": 3, "State": 24, "Now": 17, "Title": 200}
 """With their widths. The last runs off the screen."""
 
 
@@ -33,12 +33,12 @@ def projects(view: View) -> Text:
 
 
 def row(attempt: Json) -> tuple[Text, ...]:
-    now = screen.text(autopilot_screen.gist(attempt) if attempt["status"] == "running" else "")
+    now = screen.text(attempt["step"] if attempt["status"] == "running" else "")
     now.truncate(COLUMNS["Now"], overflow="ellipsis")
     return (
         screen.text(f"#{attempt['ticketNumber']}"),
         screen.text(attempt["number"]),
-        screen.state(attempt["status"]),
+        screen.verdict(attempt["progress"]),
         now,
         screen.text(" ".join(attempt["title"].split())),
     )
@@ -48,9 +48,11 @@ def summary(view: View) -> RenderableType:
     if not (attempt := view.attempt):
         labels = view.project and " and ".join(view.project["setup"]["settings"]["labels"])
         return screen.text(f"No ticket yet. Label one {labels}." if view.project else "", "dim")
+    progress = attempt["progress"]
     parts: list[RenderableType] = [
-        screen.text(f"Needs you: {each['what']}\n{each['command'] or ''}\n", "yellow")
-        for each in view.needs
+        *map(waits.drawn, progress["waits"]),
+        *map(waits.action_line, autopilot_screen.free_actions(progress)),
+        "",
     ]
     ticket = attempt["ticket"]
     if attempt["status"] == "awaiting_approval":

@@ -8,7 +8,8 @@ from typing import Literal, TypeVar
 from tutti.cli.autopilot_follow import ROOT, projects_of
 from tutti.cli.base import Json
 from tutti.cli.client import Client
-from tutti.cli.listing import read_inbox, read_pages
+from tutti.cli.follow import progress_of
+from tutti.cli.listing import read_pages
 
 PAGE = 50
 T = TypeVar("T")
@@ -34,8 +35,6 @@ class View:
     attempts: list[Json] = field(default_factory=list)
     attempt: Json | None = None
     logs: list[Json] | None = None
-    needs: list[Json] = field(default_factory=list)
-    """What the attempt's agents wait for the user to do."""
 
     def step(self, selection: Selection) -> Json | None:
         return _chosen(self.attempt["steps"] if self.attempt else [], "number", selection.step)
@@ -67,13 +66,9 @@ def read(client: Client, config: Path | None, selection: Selection) -> View:
     )
     if not (id := selection.attempt or next((each["id"] for each in view.attempts), None)):
         return view
-    view.attempt = attempt = client.get(f"{path}/{id}")
+    view.attempt = client.get(f"{path}/{id}") | {"progress": progress_of(client, "attempt", id)}
     if selection.log is not None:
         view.logs = client.get(f"{path}/{id}/logs")["logs"]
-    unfinished = (each for each in attempt["invocations"] if not each["outcome"])
-    if working := {each["resumes"] or each["id"] for each in unfinished}:
-        inbox = read_inbox(client)
-        view.needs = [each for each in inbox if each["sessionId"] in working]
     return view
 
 

@@ -3,9 +3,7 @@
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.render import screen, verdicts
-
-_RETRYABLE = ("failed", "blocked", "canceled", "no_change")
+from tutti.cli.render import screen, verdicts, waits
 
 
 def print_projects(projects: list[Json]) -> None:
@@ -31,7 +29,7 @@ def print_status(found: Json) -> None:
             each["id"][:8],
             f"{each['projectId']}#{each['ticketNumber']}",
             str(each["number"]),
-            screen.state(each["status"]),
+            screen.verdict(each["progress"]),
             each["title"],
             gist(each),
         )
@@ -55,9 +53,8 @@ def facts(attempt: Json) -> list[tuple[str, str | Text]]:
     snapshot, request = attempt["snapshot"] or {}, attempt["request"] or {}
     known = {
         "Attempt": f"{attempt['id']}, number {attempt['number']}, in {attempt['projectId']}",
-        "State": screen.state(attempt["status"]),
+        "State": screen.verdict(attempt["progress"]),
         "Why": attempt["reason"] if attempt["reason"] != request.get("url") else "",
-        "Waits": attempt["waiting"] and attempt["waiting"]["what"],
         "Retry of": attempt["retryOf"],
         "Branch": attempt["branch"],
         "Folder": snapshot.get("folder") if attempt["status"] != "completed" else "",
@@ -81,9 +78,17 @@ def print_attempt(attempt: Json) -> None:
     if review := attempt["review"]:
         screen.heading(f"Review of {review['head'][:12]}")
         screen.indented(review_text(review))
-    if attempt["status"] in ("awaiting_approval", *_RETRYABLE):
-        verb = "retry" if attempt["status"] in _RETRYABLE else "approve"
-        screen.say(f"\ntutti autopilot {verb} {attempt['id'][:8]}", style="cyan")
+    progress = attempt["progress"]
+    screen.say("")
+    waits.print_waits(progress["waits"])
+    for action in free_actions(progress):
+        screen.say("  ", waits.action_line(action))
+
+
+def free_actions(progress: Json) -> list[Json]:
+    """Those that none of its waits shows already."""
+    shown = [action for wait in progress["waits"] for action in wait["actions"]]
+    return [action for action in progress["actions"] if action not in shown]
 
 
 def print_logs(logs: list[Json]) -> None:
@@ -138,6 +143,4 @@ def _print_step(attempt: Json, step: Json) -> None:
 
 
 def gist(attempt: Json) -> str:
-    if attempt["status"] == "running":
-        return f"{attempt['step']} waits" if attempt["waiting"] else str(attempt["step"])
-    return str(attempt["reason"].partition("\n")[0])
+    return str((attempt["progress"]["reason"] or "").partition("\n")[0])

@@ -2,18 +2,17 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.listing import short_id
-from tutti.cli.render import screen, verdicts
+from tutti.cli.render import screen, verdicts, waits
+from tutti.lib.ids import short_id
 
 Row = tuple[str, str | Text]
 
 DETAIL_LINES = 8
-_PARTIES = {"user": "you", "agent": "an agent", "provider": "the provider", "tutti": "Tutti"}
 _TASK_SETTINGS = {
     "agentTargetId": "Agent",
     "model": "Model",
@@ -35,14 +34,14 @@ def print_facts(rows: Iterable[Row]) -> None:
     screen.indented(screen.table(["", ""], [row for row in rows if row[1]]))
 
 
-def print_issues(listing: Json, state: Callable[[Json], Text]) -> None:
+def print_issues(listing: Json) -> None:
     if not listing["issues"]:
         screen.say("None here. `tutti run GOAL` starts one, and `--everywhere` looks further.")
         return
     rows = (
         (
             issue["shortId"],
-            state(issue),
+            screen.verdict(issue["verdict"]),
             f"{issue['completedCount']}/{issue['taskCount']}",
             screen.age(issue["createdAtUnix"] * 1000),
             issue["title"],
@@ -52,15 +51,9 @@ def print_issues(listing: Json, state: Callable[[Json], Text]) -> None:
     print_list(["Id", "State", "Accepted", "Age", "Title"], rows, listing["hasMore"])
 
 
-def issue_state(issue: Json) -> Text:
-    return screen.state(
-        "paused" if issue["dispatchPaused"] and _is_open(issue) else issue["status"]
-    )
-
-
-def print_issue(detail: Json) -> None:
+def print_issue(detail: Json, progress: Json) -> None:
     issue = detail["issue"]
-    _print_head(issue, issue_state(issue), [("Topic", issue["topicId"])])
+    _print_head(issue, screen.verdict(progress), [("Topic", issue["topicId"])])
     if issue["content"]:
         screen.say("")
         screen.indented(screen.text(issue["content"].strip()))
@@ -89,17 +82,7 @@ def print_waits(snapshot: Json) -> None:
     if not snapshot["waitingFor"]:
         how = f"`tutti execution show {execution['shortId']}` has the result."
         screen.say(f"It waits for nothing: it is {execution['status']}. {how}")
-    for wait in snapshot["waitingFor"]:
-        since = time.strftime("%b %d %H:%M", time.localtime(wait["sinceUnixMs"] / 1000))
-        screen.say(
-            screen.text(
-                f"  On {_PARTIES[wait['on']]}", "yellow" if wait["on"] == "user" else "bold"
-            ),
-            screen.text(f"  for {screen.age(wait['sinceUnixMs'])}, since {since}", "dim"),
-        )
-        screen.indented(screen.text(wait["what"]), 4)
-        if wait["command"]:
-            screen.say(f"    {wait['command']}", style="cyan")
+    waits.print_waits(snapshot["waitingFor"])
 
 
 def print_tasks(found: Json) -> None:
@@ -146,7 +129,7 @@ def print_runs(runs: list[Json]) -> None:
         screen.heading("Runs")
     for run in runs:
         seconds = (run["completedAtUnix"] or time.time()) - run["startedAtUnix"]
-        about = f"on {run['agentTargetId']}, {screen.duration(seconds)}"
+        about = f"try {run['tryNumber']} on {run['agentTargetId']}, {screen.duration(seconds)}"
         screen.say(
             screen.text(f"  {run['taskId']}  ", "bold"),
             screen.state(run["status"]),
@@ -195,15 +178,12 @@ def _print_head(issue: Json, state: Text, facts: Iterable[Row]) -> None:
     )
 
 
-def _is_open(issue: Json) -> bool:
-    return issue["executionStatus"] not in ("completed", "archiving", "archived")
-
-
 def _task_status(task: Json) -> Text:
-    if not task["supersededAtUnix"]:
-        return screen.state(task["status"])
-    successor = task["supersededByTaskId"]
-    return screen.text(f"replaced by {successor}" if successor else "dropped", "dim")
+    standing, successor = task["standing"], task["supersededByTaskId"]
+    more = [f" by {successor}" if successor else ""]
+    more += [f", try {standing['tryNumber']}"] * (standing["tryNumber"] > 1)
+    more += [f" after {earlier}"] if (earlier := standing["replacesTaskId"]) else []
+    return Text.assemble(screen.verdict(standing), screen.text("".join(more), "dim"))
 
 
 def tail(text: str) -> str:

@@ -6,59 +6,66 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.render import result_card, screen, verdicts
+from tutti.cli.client import Client
+from tutti.cli.render import result_card, screen, verdicts, waits
 
 LIVE_ROWS = 20
 LISTED_FILES = 20
 
 
-class Progress:
-    """Says each thing that happens once, and draws where things stand."""
+class Board:
+    """Says once each thing that happens in an execution, and draws where things stand."""
 
-    def __init__(self) -> None:
+    def __init__(self, client: Client, issue_path: str, has_planner: bool) -> None:
+        self._client, self._path, self._has_planner = client, issue_path, has_planner
         self._said: set[object] = set()
+        self._tasks: dict[str, Json] = {}
+        self.progress: Json = {}
 
-    def news(self, snapshot: Json, detail: Json) -> Iterator[Text]:
-        tasks = {task["taskId"]: task for task in snapshot["tasks"]}
+    def news(self, progress: Json) -> Iterator[Text]:
+        detail = self._client.get(self._path)
+        self.progress, self._tasks = progress, {task["taskId"]: task for task in detail["tasks"]}
         for run in reversed(detail["recentRuns"]):
-            task = tasks.get(run["taskId"], {})
-            for kind, line in _events(run, task):
+            for kind, line in _events(run, self._tasks.get(run["taskId"], {})):
                 if (run["runId"], kind) not in self._said:
                     self._said.add((run["runId"], kind))
                     yield Text.assemble("  ", screen.text(run["taskId"], "bold"), "  ", line)
 
-    def board(self, snapshot: Json) -> RenderableType:
-        tasks = [task for task in snapshot["tasks"] if not task["supersededAtUnixMs"]]
-        done = sum(task["status"] == "completed" for task in tasks)
-        waits = {wait["taskId"]: wait for wait in snapshot["waitingFor"]}
-        if len(tasks) > LIVE_ROWS:
-            busiest = sorted(tasks, key=lambda task: task["status"] in ("completed", "not_started"))
-            shown = busiest[:LIVE_ROWS]
-        else:
-            shown = tasks
+    def drawn(self) -> RenderableType:
+        tasks = [task for task in self._tasks.values() if not task["supersededAtUnix"]]
+        done, count = sum(task["status"] == "completed" for task in tasks), len(tasks)
+        if count > LIVE_ROWS:
+            tasks.sort(key=lambda task: task["status"] in ("completed", "not_started"))
         rows = (
             (
                 f"  {task['taskId']}",
-                screen.state(task["status"]),
-                screen.age(wait["sinceUnixMs"]) if (wait := waits.get(task["taskId"])) else "",
+                screen.verdict(task["standing"]),
+                waits.times(wait) if (wait := task["standing"]["wait"]) else "",
                 task["agentTargetId"],
                 task["title"],
             )
-            for task in shown
+            for task in tasks[:LIVE_ROWS]
         )
         notes = [
-            screen.text(f"  {wait['what']}  {wait['command']}", "yellow")
-            if wait["on"] in ("user", "provider")
-            else screen.text(f"  {wait['what']}", "dim")
-            for wait in snapshot["waitingFor"]
-            if not wait["taskId"] or wait["on"] in ("user", "provider")
+            Text.assemble("  ", waits.headline(wait), "  ", _first_line(wait["text"]))
+            for wait in self.progress["waits"]
+            if not wait["taskId"] or wait["idle"]
         ]
-        title = screen.text(f"\n{done} of {len(tasks)} tasks accepted. Ctrl-C detaches.", "dim")
-        return Group(title, screen.table([""] * 5, rows), *notes)
+        keys = "Type to talk to the planner. " * self._has_planner + "Ctrl-C detaches."
+        title = screen.text(f"\n{done} of {count} tasks accepted. {keys}", "dim")
+        return Group(title, screen.table([""] * 5, rows), *notes[:LIVE_ROWS])
+
+
+def _first_line(text: str) -> Text:
+    return screen.text(text.partition("\n")[0][:200], "dim")
 
 
 def _events(run: Json, task: Json) -> Iterator[tuple[str, Text]]:
-    yield "started", screen.text(f"started on {run['agentTargetId']}", "dim")
+    again = f", try {run['tryNumber']}" * (run["tryNumber"] > 1)
+    if run["stage"] == "preparing":
+        yield "setup", screen.text("setting up", "dim")
+    elif run["stage"] == "working" or run["turnId"]:
+        yield "started", screen.text(f"started on {run['agentTargetId']}{again}", "dim")
     if run["status"] == "completed":
         stat = run["diffstat"]
         size = (
@@ -90,7 +97,7 @@ def _events(run: Json, task: Json) -> Iterator[tuple[str, Text]]:
         for index, check in enumerate(verification["checks"]):
             yield f"check {index} {verification['candidate']}", verdicts.with_notes(check)
     yield from _repairs(run, ended=False)
-    if task.get("supersededAtUnixMs"):
+    if task.get("supersededAtUnix"):
         successor = task["supersededByTaskId"]
         yield (
             "judged",

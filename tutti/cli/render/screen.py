@@ -11,16 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tutti.cli.base import Json, printable, wants_json
+from tutti.progress.tones import tone_of
 
-_STYLES = {
-    "green": ("completed", "pass", "accepted", "available", "watching"),
-    "red": ("failed", "fail", "error", "interrupted", "blocked", "failing"),
-    "yellow": (
-        *("canceled", "pending_acceptance", "waiting", "paused", "archiving", "restarting"),
-        *("awaiting_approval", "limited"),
-    ),
-    "cyan": ("running", "awaiting_main", "awaiting_schedule", "pending_goal_review"),
-}
 _TONES = {
     "neutral": "dim",
     "active": "cyan",
@@ -73,13 +65,13 @@ def draw(shown: RenderableType) -> None:
 
 
 def state(name: str) -> Text:
-    style = next((style for style, names in _STYLES.items() if name in names), "dim")
-    return text(name.replace("_", " "), style)
+    """Of a part that has no progress of its own, such as a step or a check."""
+    return text(name.replace("_", " "), _TONES[tone_of(name)])
 
 
 def verdict(found: Json) -> Text:
-    """What the daemon's status oracle says."""
-    return text(found["status"].replace("_", " "), _TONES[found["tone"]])
+    """Anything to which the daemon has given a label and a tone."""
+    return text(found["label"], _TONES[found["tone"]])
 
 
 def table(columns: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> Table:

@@ -3,23 +3,8 @@
 from rich.text import Text
 
 from tutti.cli.base import Json
-from tutti.cli.render import overview, result_card, screen, verdicts
+from tutti.cli.render import overview, result_card, screen, verdicts, waits
 
-_STAGES = {
-    "queued": "waiting for a free slot",
-    "preparing": "preparing the worktree",
-    "working": "the agent is at work",
-    "saving": "committing the work",
-    "checking": "running the checks",
-}
-_REVIEW = {
-    "waiting_on_you": ("waiting on you", "yellow"),
-    "ready_for_review": ("ready for review", "yellow"),
-    "ready_for_follow_up": ("ready for follow-up", "yellow"),
-    "close_pending": ("closing", "cyan"),
-    "accepted": ("accepted", "green"),
-    "closed_after_done": ("closed after done", "green"),
-}
 _FLAWS = {"fail": ", checks fail", "error": ", checks could not run", "changed": ", checks changed"}
 _CLAIMS = verdicts.WORDS | {"not_run": "not run"}
 
@@ -36,7 +21,7 @@ def print_list(listing: Json) -> None:
     rows = (
         (
             task["task_id"][:8],
-            _standing(task),
+            screen.verdict(task["progress"]),
             Text.assemble(_outcome(task), _FLAWS.get(task["checks_flaw"], "")),
             task["agent"],
             screen.age(task["created_at_millis"]),
@@ -46,18 +31,6 @@ def print_list(listing: Json) -> None:
     )
     columns = ["Id", "State", "Outcome", "Agent", "Age", "Title"]
     overview.print_list(columns, rows, listing["has_more"])
-
-
-def doing(task: Json) -> str:
-    """Of a task that is at work. An open turn may be waiting for the user."""
-    if task["stage"] == "working":
-        return "Waiting for the turn to end"
-    return _STAGES.get(task["stage"], "closing").capitalize()
-
-
-def print_stage(task: Json) -> None:
-    if task["stage"] in ("queued", "preparing", "checking"):
-        screen.say(f"{doing(task)}.", style="dim")
 
 
 def print_status(task: Json) -> None:
@@ -85,13 +58,12 @@ def print_result(task: Json) -> None:
 
 
 def _print_head(task: Json) -> None:
-    doing = _STAGES.get(task["stage"])
     usage = {"allTokens": task["tokens"], "costUsd": task["cost_usd"]}
     screen.say(task["title"], style="bold")
     overview.print_facts(
         [
             ("Id", task["task_id"][:8]),
-            ("State", Text.assemble(_standing(task), f": {doing}" if doing else "")),
+            ("State", screen.verdict(task["progress"])),
             ("Outcome", _outcome(task)),
             ("Agent", ", ".join(filter(None, [task["agent"], task["model"]]))),
             ("Turns", str(task["turn_count"])),
@@ -137,13 +109,15 @@ def _print_warnings(task: Json) -> None:
         (task["close_error"] and f"It could not be closed. {task['close_error']}", "red"),
         (task["ignored_work"] and task["ignored_work"]["text"], "yellow"),
         (task["note"], "yellow"),
-        (task["waiting"], "yellow"),
     ):
         if words:
             screen.say(f"\n{words}", style=style)
 
 
 def _print_next_steps(task: Json) -> None:
+    if at_work(task):
+        screen.say("")
+        waits.print_waits(task["progress"]["waits"])
     id, steps = task["task_id"][:8], {}
     changed = task["changes"] and task["changes"]["files"]
     if at_work(task):
@@ -163,11 +137,6 @@ def _print_next_steps(task: Json) -> None:
         screen.say("")
     for label, command in steps.items():
         screen.say(f"{label}:".ljust(max(map(len, steps)) + 3), screen.text(command, "cyan"))
-
-
-def _standing(task: Json) -> Text:
-    style = "cyan" if task["state"] == "active" else "dim"
-    return screen.text(*_REVIEW.get(task["review_state"], (task["state"], style)))
 
 
 def _outcome(task: Json) -> Text:

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 from tutti.autopilot import store
-from tutti.autopilot.messages import Retry, Stop
-from tutti.autopilot.model import RETRYABLE, Attempt, AutopilotProject, Step
+from tutti.autopilot.model import Attempt, Step
 from tutti.checks.model import failing
-from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref, StoredArtifact
-from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
-from tutti.evidence.sources.common import check_artifacts, hindrance, usage_text
-from tutti.evidence.status import Health, StatusInput
-from tutti.executions.waiting import turn_waits
+from tutti.evidence.model import EvidenceBranch, GraphOperation, Ref, StoredArtifact
+from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
+from tutti.evidence.sources.common import StageState, check_artifacts, lane_of, usage_text
 from tutti.lib.model import Model
-from tutti.sessions.model import Spending, Turn
-from tutti.sessions.store import open_turns
+from tutti.sessions.model import Spending
+from tutti.sessions.store import current_turn
 from tutti.storage.database import Reader
 
 
@@ -22,26 +19,16 @@ class AttemptSource(Source[Attempt]):
     table = store.ATTEMPTS
 
     def outline(self, reader: Reader, document: Attempt) -> Outline:
-        attempt, project = document, store.PROJECTS.require(reader, document.project_id)
-        working = attempt.working_invocation
-        turn = next(iter(open_turns(reader, working.session_id)), None) if working else None
-        health, reason = _health(attempt, project, turn)
-        return Outline(
-            title=attempt.title + f" (attempt {attempt.number})" * (attempt.number > 1),
+        attempt, working = document, document.working_invocation
+        turn = current_turn(reader, working.session_id) if working else None
+        return Outline.of(
+            self.progress(reader, "attempt", attempt.id),
             source="autopilot",
-            project=attempt.workspace_id,
-            status=StatusInput(
-                raw_status=attempt.status,
-                effective_health=health,
-                ended_at=attempt.ended_at_unix_ms,
-                reason=reason,
-            ),
             started_at=attempt.started_at_unix_ms,
             agent=_agent(attempt),
             parent=Ref(kind="attempt", id=attempt.retry_of) if attempt.retry_of else None,
             job_id=turn.job_id if turn else None,
             own_sessions=[each.id for each in attempt.invocations if not each.resumes],
-            controls=list(_controls(reader, attempt, project)),
         )
 
     def contents(self, reader: Reader, document: Attempt) -> Contents:
@@ -57,7 +44,7 @@ class AttemptSource(Source[Attempt]):
                 GraphOperation(
                     id=ids[index],
                     title=step.name,
-                    status=_lane(attempt, step),
+                    status=lane_of(_lane(attempt, step)),
                     raw_status=step.status,
                     depends_on=ids[index - 1 : index],
                     agent=each.effective.agent_target_id
@@ -89,39 +76,13 @@ class AttemptSource(Source[Attempt]):
             yield written.id, Produced(artifact)
 
 
-def _health(
-    attempt: Attempt, project: AutopilotProject, turn: Turn | None
-) -> tuple[Health | None, str | None]:
-    if attempt.status == "awaiting_approval":
-        return "needs_user", "The ticket's author is no member, so it waits for your approval."
-    if attempt.status == "queued" and project.status != "watching":
-        return "blocked", f"Its project is {project.status}. {project.reason}".strip()
-    if attempt.waiting:
-        return "needs_user" if attempt.waiting.on == "user" else "blocked", attempt.waiting.what
-    if turn:
-        return hindrance(list(turn_waits(turn, attempt.invocations[-1].effective.agent_target_id)))
-    return "no_result" if attempt.status == "no_change" else None, attempt.reason or None
-
-
 def _agent(attempt: Attempt) -> str:
     return attempt.invocations[0].effective.agent_target_id if attempt.invocations else ""
 
 
-def _controls(reader: Reader, attempt: Attempt, project: AutopilotProject) -> Iterator[Control]:
-    if attempt.open and not attempt.ending:
-        risk = "Its agent and its commands end. Its files are kept, and anything pushed stays."
-        yield Control("cancel", "Stop", risk, project.id, Stop(attempt.id))
-    # Any other workspace must be looked at first, which autopilot's own retry does.
-    if attempt.status in RETRYABLE and project.settings.workspace == "worktree":
-        number = attempt.ticket.number
-        if store.latest(reader, attempt.forge, [number])[number].number == attempt.number:
-            risk = "Agents work on the ticket again, in a new attempt that may open a draft."
-            yield Control("retry", "Retry", risk, project.id, Retry(attempt.id, attempt.id))
-
-
-def _lane(attempt: Attempt, step: Step) -> Lane:
-    if step.status == "running":
-        return "running"
+def _lane(attempt: Attempt, step: Step) -> StageState:
+    if step.status in ("running", "canceled"):
+        return step.status
     checks = [c for each in attempt.validations if each.step == step.number for c in each.checks]
     return "succeeded" if step.status == "completed" and not failing(checks) else "failed"
 

@@ -1,48 +1,33 @@
 """What several kinds of work have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 from tutti.checks.model import CheckResult
 from tutti.evidence.model import GraphOperation, Lane, StoredArtifact
-from tutti.evidence.source import Control, State
-from tutti.evidence.status import Health
-from tutti.executions.waiting import Wait
+from tutti.evidence.source import State
 from tutti.jobs.command import OUTPUT
 from tutti.rounds.model import Round
 from tutti.rounds.repairs import repair_views
-from tutti.sessions.messages import CancelTurn, GoOn
-from tutti.sessions.model import Spending, Turn
+from tutti.sessions.model import Spending
+
+StageState = Lane | Literal["canceled"]
 
 
-def hindrance(waits: Sequence[Wait]) -> tuple[Health | None, str | None]:
-    """Whether these waits hold the work up, and the one that matters most."""
-    if on_user := [wait for wait in waits if wait.on == "user"]:
-        return "needs_user", on_user[0].what
-    if others := [wait for wait in waits if wait.on != "provider"]:
-        return None, others[0].what
-    return ("blocked", waits[0].what) if waits else (None, None)
-
-
-def turn_controls(turn: Turn) -> Iterator[Control]:
-    """For an open turn."""
-    session = turn.agent_session_id
-    if turn.phase != "settling":
-        risk = "The agent stops at once, with everything that it started. Its edits stay."
-        yield Control("cancel", "Cancel the turn", risk, session, CancelTurn(turn.turn_id))
-    if turn.provider_wait:
-        risk = "If the provider still refuses, the turn waits again."
-        yield Control("retry", "Try again now", risk, session, GoOn())
+def lane_of(state: StageState) -> Lane:
+    """Lanes have no word for it, so `rawStatus` says that a stage was canceled."""
+    return "failed" if state == "canceled" else state
 
 
 def stage_chain(
-    stages: Mapping[str, Lane], titles: Mapping[str, str], agent: str
+    stages: Mapping[str, StageState], titles: Mapping[str, str], agent: str
 ) -> list[GraphOperation]:
     """Each stage follows the one before it, and the agent does the one named `work`."""
     return [
         GraphOperation(
             id=id,
             title=titles[id],
-            status=lane,
+            status=lane_of(lane),
             raw_status=lane,
             depends_on=list(stages)[index - 1 : index],
             agent=agent if id == "work" else "",
@@ -103,3 +88,7 @@ def usage_text(usage: Spending | None) -> str | None:
         return None
     cost = "" if usage.cost_usd is None else f", ${usage.cost_usd:.2f}"
     return f"{usage.tokens:,} tokens{cost}"
+
+
+def numbered(title: str, try_number: int) -> str:
+    return title + f" (try {try_number})" * (try_number > 1)

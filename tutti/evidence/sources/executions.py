@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 
-from tutti.checks.model import warning
 from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref
-from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
     check_artifacts,
-    hindrance,
+    numbered,
     short,
     usage_text,
 )
-from tutti.evidence.status import StatusInput
-from tutti.executions import commands, store
+from tutti.executions import store
 from tutti.executions.model import Checkpoint, Issue, Run, Task, TaskStatus
+from tutti.executions.progress import progress
 from tutti.executions.state import Execution
-from tutti.executions.waiting import waits
 from tutti.lib.model import Model
 from tutti.storage.database import Reader
 
@@ -34,22 +32,18 @@ class ExecutionSource(Source[Issue]):
     table = store.ISSUES
 
     def outline(self, reader: Reader, document: Issue) -> Outline:
-        issue, execution = document, store.load(reader, document, self.config.current)
-        source = issue.source_session_id
-        return Outline(
-            title=issue.title,
+        issue, source = document, document.source_session_id
+        return Outline.of(
+            self.progress(reader, "execution", issue.issue_id),
             source="plan" if issue.managed else "issue",
-            project=issue.workspace_id,
-            status=_status(execution),
             started_at=issue.created_at_unix_ms,
             parent=Ref(kind="session", id=source) if source else None,
             own_sessions=[review.session_id for review in issue.reviews],
-            controls=list(_controls(execution)),
         )
 
     def contents(self, reader: Reader, document: Issue) -> Contents:
         issue, execution = document, store.load(reader, document, self.config.current)
-        stuck = {wait.task_id for wait in waits(execution) if wait.on == "user"}
+        stuck = {wait.task_id for wait in progress(execution).waits if wait.on == "user"}
         done = sum(task.status == "completed" for task in execution.active_tasks)
         return Contents(
             branches=list(_branches(execution)),
@@ -91,50 +85,6 @@ def _notes(issue: Issue) -> Iterator[State | Produced]:
         yield Produced(artifact)
 
 
-def _status(execution: Execution) -> StatusInput:
-    issue = execution.issue
-    status = StatusInput(raw_status=issue.execution_status)
-    if issue.execution_status == "archived" and issue.archive:
-        status.ended_at, status.reason = issue.archive.completed_at_unix_ms, issue.archive.reason
-        if {task.status for task in execution.active_tasks} == {"completed"}:
-            status.raw_status = "completed"
-            if flaw := warning(issue.head_checks):
-                status.effective_health, status.reason = "flawed", flaw
-    elif issue.execution_status == "completed":
-        last = execution.terminal_checkpoint or issue
-        status.ended_at = last.updated_at_unix_ms
-        if flaw := warning(issue.head_checks):
-            status.effective_health, status.reason = "flawed", flaw
-        elif _changed_nothing(execution):
-            status.effective_health, status.reason = "no_result", "It changed nothing."
-    else:
-        status.effective_health, status.reason = hindrance(waits(execution))
-    return status
-
-
-def _changed_nothing(execution: Execution) -> bool:
-    accepted = [task for task in execution.active_tasks if task.status == "completed"]
-    return all(execution.runs[task.latest_run_id or ""].changed_nothing for task in accepted)
-
-
-def _controls(execution: Execution) -> Iterator[Control]:
-    issue, id = execution.issue, execution.issue.issue_id
-    if not issue.open:
-        return
-    if issue.pause:
-        risk = f"Agents start working again. It was paused because: {issue.pause.reason}"
-        yield Control("resume", "Resume", risk, id, commands.ResumeDispatch())
-    else:
-        risk = "Nothing new starts until you resume. Running Runs finish."
-        yield Control("pause", "Pause", risk, id, commands.PauseDispatch())
-    if any(not run.rounds[-1].stopping for run in execution.live_runs):
-        risk = "Its running Runs stop at once, and it pauses. Their edits are committed."
-        yield Control("cancel", "Cancel Runs", risk, id, commands.CancelRuns())
-    risk = "It ends for good. Edits are committed, and branches stay."
-    archive = commands.Archive("control", "The user archived it.")
-    yield Control("archive", "Archive", risk, id, archive)
-
-
 def _branches(execution: Execution) -> Iterator[EvidenceBranch]:
     issue = execution.issue
     if issue.managed and issue.source_session_id:
@@ -149,7 +99,7 @@ def _branches(execution: Execution) -> Iterator[EvidenceBranch]:
 def _operation(task: Task, needs_user: bool) -> GraphOperation:
     return GraphOperation(
         id=task.task_id,
-        title=task.title,
+        title=numbered(task.title, task.reworks + 1),
         status="escalated" if needs_user and task.status == "running" else _LANES[task.status],
         raw_status=_raw(task),
         depends_on=task.dependency_task_ids,

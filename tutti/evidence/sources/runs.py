@@ -1,27 +1,31 @@
 """Runs, whose operations are their stages."""
 
+import shlex
 from collections.abc import Iterator
 
 from tutti.checks.model import failing, warning
-from tutti.evidence.model import EvidenceBranch, Lane, Ref, StoredArtifact
-from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.evidence.model import EvidenceBranch, Ref, StoredArtifact
+from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
+    StageState,
     check_artifacts,
-    hindrance,
+    numbered,
     repair_states,
     repairs_text,
     short,
     stage_chain,
-    turn_controls,
     usage_text,
 )
-from tutti.evidence.status import Health, StatusInput
-from tutti.executions.commands import ReworkTask
 from tutti.executions.model import Checkpoint, Issue, Run, Task, execution_id
+from tutti.executions.progress import subject_of
 from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS, TASKS, task_key
-from tutti.executions.waiting import turn_waits
 from tutti.lib.model import Model
-from tutti.sessions.store import TURNS, open_turns
+from tutti.progress.actions import Action
+from tutti.progress.model import weighed
+from tutti.progress.status import Health, StatusInput
+from tutti.rounds.progress import round_waits
+from tutti.sessions.progress import turn_actions
+from tutti.sessions.store import TURNS, current_turn
 from tutti.storage.database import Reader
 
 _TITLES = {
@@ -38,29 +42,33 @@ class RunSource(Source[Run]):
 
     def outline(self, reader: Reader, document: Run) -> Outline:
         run, issue = document, ISSUES.require(reader, document.issue_id)
-        turns = open_turns(reader, run.agent_session_id) if run.live_round else []
-        turn = next(iter(turns), None)
+        turn = current_turn(reader, run.agent_session_id) if run.live_round else None
         health, reason = _trouble(reader, run)
-        if turn:
-            health, reason = hindrance(list(turn_waits(turn, run.agent_target_id)))
-        elif run.stage == "prepared" and issue.pause:
-            health, reason = "needs_user", f"Paused. {issue.pause.reason}"
+        known = StatusInput(
+            raw_status=run.status,
+            effective_health=health,
+            ended_at=run.completed_at_unix_ms,
+            reason=reason,
+        )
+        if run.stage == "prepared" and issue.pause:
+            known.effective_health, known.reason = "needs_user", f"Paused. {issue.pause.reason}"
+        agent, what = run.agent_target_id, repr(run.task_id)
+        waits = (
+            round_waits(subject_of(issue), run.rounds[-1], turn, agent, what)
+            if run.live_round
+            else []
+        )
         return Outline(
-            title=run.title,
+            title=numbered(run.title, run.try_number),
             source="plan" if issue.managed else "issue",
             project=run.workspace_id,
-            status=StatusInput(
-                raw_status=run.status,
-                effective_health=health,
-                ended_at=run.completed_at_unix_ms,
-                reason=reason,
-            ),
+            status=weighed(known, waits),
             started_at=run.created_at_unix_ms,
-            agent=run.agent_target_id,
+            agent=agent,
             parent=Ref(kind="execution", id=run.issue_id),
             job_id=turn.job_id if turn else None,
             own_sessions=[run.agent_session_id],
-            controls=list(turn_controls(turn) if turn else _retry(reader, issue, run)),
+            actions=list(turn_actions(turn, agent) if turn else _retry(reader, issue, run)),
         )
 
     def contents(self, reader: Reader, document: Run) -> Contents:
@@ -77,6 +85,7 @@ class RunSource(Source[Run]):
             branches=[branch] if run.stage == "working" or run.turn_id else [],
             operations=stage_chain(stages, _TITLES, run.agent_target_id),
             summary=run.summary,
+            related=_other_tries(reader, run),
             facts={
                 "Task": run.task_id,
                 "Model": run.settings.model,
@@ -104,7 +113,7 @@ class RunSource(Source[Run]):
                     yield run_id, Produced(artifact, written.agent_session_id)
 
 
-def _reached(stage: str, lane: Lane) -> State:
+def _reached(stage: str, lane: StageState) -> State:
     return State("stage", stage, _TITLES[stage], lane, operation_id=stage)
 
 
@@ -121,27 +130,40 @@ def _trouble(reader: Reader, run: Run) -> tuple[Health | None, str | None]:
     return None, None
 
 
-def _retry(reader: Reader, issue: Issue, run: Run) -> Iterator[Control]:
+def _other_tries(reader: Reader, run: Run) -> dict[str, Ref]:
+    sql = "select id from runs where issue_id = ? and json_extract(body, '$.replacesRunId') = ?"
+    tries = {
+        "The try before": run.replaces_run_id,
+        "The next try": reader.value(sql, run.issue_id, run.run_id),
+    }
+    return {label: Ref(kind="run", id=id) for label, id in tries.items() if id}
+
+
+def _retry(reader: Reader, issue: Issue, run: Run) -> Iterator[Action]:
     """Only the planner reworks the tasks of a plan."""
     task = TASKS.get(reader, task_key(run.issue_id, run.task_id))
     if issue.managed or issue.archive or not task or task.latest_run_id != run.run_id:
         return
     if task.status in ("failed", "canceled"):
-        risk = "An agent works on the task again, in a new Run."
-        yield Control("retry", "Retry", risk, issue.issue_id, ReworkTask(task.task_id, ""))
+        command = f"tutti issue task rework {issue.short_id} {shlex.quote(task.task_id)}"
+        yield subject_of(issue).action(
+            "retry_task", command, task_id=run.task_id, run_id=run.run_id
+        )
 
 
-def _stages(run: Run) -> dict[str, Lane]:
+def _stages(run: Run) -> dict[str, StageState]:
     """A stage that the Run will never reach is left out."""
-    stages: dict[str, Lane] = dict.fromkeys(_TITLES, "queued")
+    stages: dict[str, StageState] = dict.fromkeys(_TITLES, "queued")
+    canceled = "canceled" in (run.status, run.ending)
+    unfinished: StageState = "canceled" if canceled else "failed"
     if run.stage == "preparing":
         stages["prepare"] = "running"
     elif run.stage == "settled" and not run.ending:
-        return {"prepare": "failed"}
+        return {"prepare": unfinished}
     else:
         stages["prepare"] = "succeeded"
     if run.ending:
-        stages["work"] = "succeeded" if run.ending == "completed" else "failed"
+        stages["work"] = "succeeded" if run.ending == "completed" else unfinished
     elif run.stage == "working":
         stages["work"] = "running"
     if run.stage == "saving":

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from tutti.evidence.model import EvidenceBranch
 from tutti.evidence.source import Contents, Observation, Outline, Source, State
-from tutti.evidence.sources.common import hindrance, turn_controls
-from tutti.evidence.status import Health, StatusInput
-from tutti.executions.waiting import turn_waits
 from tutti.lib.model import Model
 from tutti.plans.model import Plan
-from tutti.sessions.model import ActivationRevision, Session, Turn, TurnRecord
-from tutti.sessions.store import SESSIONS, TURNS, open_turns
+from tutti.sessions.model import ActivationRevision, Session, TurnRecord
+from tutti.sessions.store import SESSIONS, TURNS, current_turn
 from tutti.storage.database import Reader
 
 
@@ -19,16 +16,13 @@ class SessionSource(Source[Session]):
     table = SESSIONS
 
     def outline(self, reader: Reader, document: Session) -> Outline:
-        turn = next(iter(open_turns(reader, document.id)), None)
-        return Outline(
-            title=document.title,
+        turn = current_turn(reader, document.id)
+        return Outline.of(
+            self.progress(reader, "session", document.id),
             source="agent",
-            project=document.workspace_id,
-            status=_working(document, turn) if turn else _idle(reader, document),
             started_at=document.created_at_unix_ms,
             agent=document.agent_target_id,
             job_id=turn.job_id if turn else None,
-            controls=list(turn_controls(turn)) if turn else [],
         )
 
     def contents(self, reader: Reader, document: Session) -> Contents:
@@ -63,39 +57,3 @@ class SessionSource(Source[Session]):
                         written.workflow.source_session_id,
                         State("plan", review.id, title, review.status, review.decision_reason),
                     )
-
-
-def _working(session: Session, turn: Turn) -> StatusInput:
-    health, reason = hindrance(list(turn_waits(turn, session.agent_target_id)))
-    return StatusInput(raw_status=turn.phase, effective_health=health, reason=reason)
-
-
-def _idle(reader: Reader, session: Session) -> StatusInput:
-    if reader.value(
-        "select 1 from workflows where session_id = ? and open "
-        "and json_extract(body, '$.workflow.status') = 'pending_review'",
-        session.id,
-    ):
-        what = "A plan waits for your review."
-        return StatusInput(raw_status="pending_review", effective_health="needs_user", reason=what)
-    if not (turn := TURNS.get(reader, session.latest_turn_id or "")):
-        return StatusInput(raw_status=None)
-    health: Health | None = "timed_out" if turn.timed_out else None
-    reason = turn.error
-    if turn.outcome == "completed" and not (turn.summary or _agent_acted(reader, turn)):
-        health, reason = "no_result", "The agent neither said nor did anything."
-    return StatusInput(
-        raw_status=turn.outcome,
-        effective_health=health,
-        ended_at=turn.settled_at_unix_ms,
-        reason=reason,
-    )
-
-
-def _agent_acted(reader: Reader, turn: Turn) -> bool:
-    last_call = reader.value(
-        "select json_extract(detail, '$.turnId') from messages "
-        "where session_id = ? and call_id is not null order by sequence desc limit 1",
-        turn.agent_session_id,
-    )
-    return bool(last_call == turn.turn_id)

@@ -2,26 +2,20 @@
 
 from collections.abc import Iterator
 
-from tutti.checks.model import failing, warning
-from tutti.evidence.model import EvidenceBranch, Lane, StoredArtifact
-from tutti.evidence.source import Contents, Control, Observation, Outline, Produced, Source, State
+from tutti.checks.model import failing
+from tutti.evidence.model import EvidenceBranch, StoredArtifact
+from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
+    StageState,
     check_artifacts,
-    hindrance,
     repair_states,
     repairs_text,
     stage_chain,
-    turn_controls,
     usage_text,
 )
-from tutti.evidence.status import Health, StatusInput
-from tutti.executions.waiting import turn_waits
 from tutti.lib.model import Model
 from tutti.rounds.model import Round, Stage
-from tutti.sessions.model import Turn
-from tutti.sessions.store import open_turns
-from tutti.solo.attention import contradiction, need_of
-from tutti.solo.messages import Cancel, Close
+from tutti.sessions.store import current_turn
 from tutti.solo.model import SoloTask
 from tutti.solo.store import SOLO_TASKS
 from tutti.storage.database import Reader
@@ -33,6 +27,7 @@ _TITLES: dict[str, str] = {
     "check": "Run the checks",
     "review": "Review and close",
 }
+_ENDINGS: dict[str, StageState] = {"closed": "succeeded", "abandoned": "canceled"}
 _DURING: dict[Stage, str] = {
     "preparing": "prepare",
     "working": "work",
@@ -46,25 +41,14 @@ class TaskSource(Source[SoloTask]):
     table = SOLO_TASKS
 
     def outline(self, reader: Reader, document: SoloTask) -> Outline:
-        task, turn = document, next(iter(open_turns(reader, document.session_id)), None)
-        health, reason = (
-            hindrance(list(turn_waits(turn, task.agent_target_id))) if turn else _trouble(task)
-        )
-        return Outline(
-            title=task.title,
+        task, turn = document, current_turn(reader, document.session_id)
+        return Outline.of(
+            self.progress(reader, "task", task.task_id),
             source="solo",
-            project=task.workspace_id,
-            status=StatusInput(
-                raw_status=_raw_status(task),
-                effective_health=health,
-                ended_at=task.updated_at_unix_ms if task.finished else None,
-                reason=reason,
-            ),
             started_at=task.created_at_unix_ms,
             agent=task.agent_target_id,
             job_id=turn.job_id if turn else None,
             own_sessions=[task.session_id],
-            controls=list(_controls(task, turn)),
         )
 
     def contents(self, reader: Reader, document: SoloTask) -> Contents:
@@ -113,49 +97,17 @@ def _name(task: SoloTask, round: Round) -> str:
     return f"{'Repair' if round.repair else 'Turn'} {len(alike)}"
 
 
-def _raw_status(task: SoloTask) -> str:
-    if task.close_intent and not task.close_intent.error:
-        return "close_pending"
-    if task.state == "closed" and task.outcome in ("failed", "timed_out", "cancelled"):
-        return task.outcome
-    return task.state
-
-
-def _trouble(task: SoloTask) -> tuple[Health | None, str | None]:
-    if need := need_of(task):
-        return "needs_user", need.what
-    if task.state == "queued":
-        return None, "It waits for a free slot in its workspace."
-    if task.state != "closed" or _raw_status(task) != "closed":
-        return None, (task.note or task.latest.error or None) if task.finished else None
-    if task.diffstat and not (task.diffstat.files_changed or task.ignored_work):
-        return "no_result", "It changed nothing."
-    unfinished = None if task.outcome == "done" else f"It was closed as {task.outcome}."
-    flaw = contradiction(task) or warning(task.verified_checks) or unfinished
-    return "flawed" if flaw else None, flaw
-
-
-def _controls(task: SoloTask, turn: Turn | None) -> Iterator[Control]:
-    if any(not each.stopping for each in task.unended):
-        risk = "Its turn, setup or checks stop at once. Edits are committed, and it stays open."
-        yield Control("cancel", "Cancel", risk, task.task_id, Cancel(task.asked[-1].turn_id))
-    if turn:
-        yield from (each for each in turn_controls(turn) if each.name != "cancel")
-    elif task.close_intent and task.close_intent.error:
-        risk = "If the cause is still there, closing fails again."
-        yield Control("retry", "Retry closing", risk, task.task_id, Close())
-
-
-def _stages(task: SoloTask, round: Round) -> dict[str, Lane]:
+def _stages(task: SoloTask, round: Round) -> dict[str, StageState]:
     """A stage that the round will never reach is left out."""
-    ended, stages = round.stage == "ended", dict[str, Lane]()
+    ended, stages = round.stage == "ended", dict[str, StageState]()
+    unfinished: StageState = "canceled" if round.outcome == "cancelled" else "failed"
     if round.reached_agent or round.stage == "working":
         stages["prepare"] = "succeeded"
     elif ended:
-        return {"prepare": "failed"}
+        return {"prepare": unfinished}
     if round.reached_agent:
         worked = round.outcome in ("done", "needs_input", "blocked", "unknown")
-        stages["work"] = "succeeded" if worked else "failed"
+        stages["work"] = "succeeded" if worked else unfinished
     if round.commit or ended:
         stages["save"] = "succeeded" if round.commit else "failed"
     if round.verified_checks:
@@ -166,12 +118,13 @@ def _stages(task: SoloTask, round: Round) -> dict[str, Lane]:
     return stages
 
 
-def _review(task: SoloTask) -> dict[str, Lane]:
+def _review(task: SoloTask) -> dict[str, StageState]:
     if task.finished:
-        return {"review": "succeeded" if task.state == "closed" else "failed"}
+        return {"review": _ENDINGS.get(task.state, "failed")}
     if task.unended:
         return {"review": "queued"}
-    return {"review": "awaiting_approval" if need_of(task) else "running"}
+    closing = task.close_intent and not task.close_intent.error
+    return {"review": "running" if closing else "awaiting_approval"}
 
 
 def _artifacts(task: SoloTask) -> Iterator[StoredArtifact]:

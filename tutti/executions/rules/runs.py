@@ -28,6 +28,8 @@ def start(execution: Execution, task: Task, change: Change) -> Run:
     run = Run(
         run_id=derived_id(issue.key, "run", number),
         number=number,
+        try_number=task.reworks + 1,
+        replaces_run_id=task.rejected_run_id,
         task_id=task.task_id,
         title=task.title,
         issue_id=issue.issue_id,

@@ -102,7 +102,9 @@ def something_is_coming(execution: Execution, now: int) -> bool:
 def _progresses(execution: Execution, run: Run, now: int) -> bool:
     turn = execution.around.turns.get(run.agent_session_id)
     quiet_limit = execution.around.config.timers.watchdog_seconds * 1000
-    return not turn or turn.phase != "running" or now - turn.updated_at_unix_ms < quiet_limit
+    if not turn or turn.phase != "running":
+        return True
+    return now - (turn.active_at_unix_ms or turn.updated_at_unix_ms) < quiet_limit
 
 
 def await_room(execution: Execution, command: AwaitRoom, change: Change) -> None:

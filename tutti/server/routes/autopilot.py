@@ -101,7 +101,8 @@ def list_attempts(app: Services, query: AttemptQuery) -> AttemptPage:
     where = " and ".join(f"{name} = ?" for name in given) or "1"
     with app.db.read() as reader:
         page = store.ATTEMPTS.page(reader, query.cursor, query.limit, where, *given.values())
-    return AttemptPage(attempts=list(map(views.summary, page.items)), **more(page.next_cursor))
+        attempts = [views.summary(reader, each) for each in page.items]
+    return AttemptPage(attempts=attempts, **more(page.next_cursor))
 
 
 @route("GET", "/attempts/{attemptID}")

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from actors import ChildStatus
 from tutti.admin import gc
-from tutti.admin.inbox import InboxItem, RunningTurn, inbox, running_turns
 from tutti.autopilot import store as attempts
 from tutti.autopilot.messages import RunWorkflow, Withdraw
 from tutti.autopilot.model import ProjectStatus
@@ -20,14 +19,17 @@ from tutti.landing.messages import Cancel as CancelErrand
 from tutti.landing.messages import Examine, Land
 from tutti.landing.store import RESULTS
 from tutti.lib.model import Model
+from tutti.progress import inbox
+from tutti.progress.inbox import InboxItem
 from tutti.rounds.messages import Check, Prepare
 from tutti.runtime import outbox
 from tutti.sandbox import probe
-from tutti.server.routing import Paged, PageReply, Routes, Variable, more, sliced
+from tutti.server.routing import Paged, PageReply, Routes, Variable, more
 from tutti.server.services import Services
 from tutti.sessions import store as sessions
 from tutti.sessions import workspaces
 from tutti.sessions.messages import CancelTurn, RunJob
+from tutti.sessions.views import RunningTurn, running_turns
 from tutti.solo import store as solo
 from tutti.solo.messages import Cancel
 from tutti.storage.database import Reader
@@ -128,22 +130,6 @@ def look_up(app: Services, query: LookupQuery) -> Matches:
     return Matches(matches=[each for each in matches if each.id == prefix] or matches)
 
 
-class InboxQuery(Paged):
-    limit: int = Field(default=LISTED, ge=1, le=500)
-
-
-class Inbox(PageReply):
-    items: list[InboxItem]
-
-
-@route("GET", "/inbox")
-def get_inbox(app: Services, query: InboxQuery) -> Inbox:
-    """Everything that waits for the user, in all workspaces, oldest first."""
-    with app.db.read() as reader:
-        items, rest = sliced(inbox(reader, app.config.current), query)
-    return Inbox(items=items, **rest)
-
-
 @route("GET", "/sandbox")
 def get_sandbox(app: Services) -> probe.SandboxState:
     """Whether jobs on this machine are confined."""
@@ -179,6 +165,8 @@ class Status(Model):
     """Runs being set up, and commits being checked."""
     autopilot: list[ProjectLine]
     needs_user: list[InboxItem]
+    """The oldest 200. `/v1/inbox` has all."""
+    needs_user_count: int
 
 
 @route("GET", "/status")
@@ -190,7 +178,7 @@ def get_status(app: Services) -> Status:
         and f"The database cannot be written: {app.db.write_error}. Free some disk space."
     )
     with app.db.read() as reader:
-        effects = outbox.open_effects(reader)
+        effects, needs = outbox.open_effects(reader), inbox.items(reader)
         due = sum(each.status == "pending" and each.due_at <= reader.now for each in effects)
         running = [each for each in effects if each.status == "leased"]
         return Status(
@@ -215,7 +203,8 @@ def get_status(app: Services) -> Status:
                 ProjectLine(**dict(each), running_attempts=len(attempts.running(reader, each.id)))
                 for each in attempts.PROJECTS.select(reader, "registered")
             ],
-            needs_user=inbox(reader, app.config.current)[:LISTED],
+            needs_user=needs[:LISTED],
+            needs_user_count=len(needs),
         )
 
 

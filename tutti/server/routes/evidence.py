@@ -18,12 +18,12 @@ from tutti.evidence.model import (
 )
 from tutti.evidence.pages import Pages
 from tutti.evidence.records import Filter, RecordPage, Records
-from tutti.evidence.source import Control
-from tutti.evidence.status import Status
 from tutti.evidence.subject import Subject
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
-from tutti.runtime.aggregate import Aggregates, Provided
+from tutti.progress.actions import Action
+from tutti.progress.status import Status
+from tutti.server.acting import act
 from tutti.server.handlers import TextFile
 from tutti.server.routing import Paged, Routes
 from tutti.server.services import Services
@@ -134,17 +134,12 @@ def use_control(app: Services, kind: str, id: str, name: str, body: ControlReque
     """409 unless the record still offers this control with this token."""
     ref = _ref(kind, id)
 
-    def offered(reader: Reader) -> Control:
+    def offered(reader: Reader) -> Action:
         return Subject.open(reader, app.evidence, ref).control(name, body.token)
 
     with app.db.read() as reader:
-        control = offered(reader)
-    (actors,) = (
-        each
-        for each in vars(app).values()
-        if isinstance(each, Aggregates) and type(control.message) in each.rules
-    )
-    actors.ask(control.aggregate_id, Provided(offered, control.message))
+        action = offered(reader)
+    act(app, action, "", offered)
     return get_record(app, kind, id)
 
 

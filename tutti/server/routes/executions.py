@@ -7,7 +7,8 @@ from pydantic import Field
 from tutti.admin.trial import Trial, open_trial
 from tutti.executions import commands, result, store, views
 from tutti.executions.model import ArchiveOperation, Publication
-from tutti.executions.waiting import Wait
+from tutti.executions.progress import progress
+from tutti.server.routes.progress import machine_waits
 from tutti.landing.views import ResultView
 from tutti.landing.views import view as result_view
 from tutti.lib.errors import Refusal
@@ -27,10 +28,8 @@ WIND_DOWN_SECONDS = 5
 @route("GET", "")
 def get_execution(app: Services, workspace: Workspace, issue_id: str) -> views.Snapshot:
     snapshot = views.snapshot(execution := app.execution(workspace, issue_id))
-    if why := app.machines.why(execution.issue.key):
-        since = execution.issue.updated_at_unix_ms
-        wait = Wait(on="tutti", what=why, since_unix_ms=since, command="tutti worker list")
-        snapshot.waiting_for.insert(0, wait)
+    if app.machines.why(key := execution.issue.key):
+        snapshot.waiting_for[:0] = machine_waits(app, progress(execution), key)
     snapshot.execution.publication = results.find(app, execution.issue.key).result.publication
     return snapshot
 

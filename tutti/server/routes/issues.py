@@ -6,7 +6,6 @@ from pydantic import Field
 
 from tutti.evidence.model import Ref
 from tutti.evidence.records import Records
-from tutti.evidence.status import StatusVerdict
 from tutti.executions import commands, store, views
 from tutti.executions.issues import NewIssue
 from tutti.executions.model import Issue
@@ -15,6 +14,7 @@ from tutti.landing.store import unless_in_use
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model, WithoutNul
 from tutti.plans.written import issue_from_document
+from tutti.progress.status import StatusVerdict
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more, sliced
 from tutti.server.services import Services
 from tutti.sessions.model import BaseChoice

@@ -14,11 +14,11 @@ from tutti.agents.menu import Assignment
 from tutti.evidence import artifacts
 from tutti.evidence.model import Ref
 from tutti.evidence.records import Records
-from tutti.evidence.status import StatusVerdict
 from tutti.landing.follow_ups import where_plans_start
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model
 from tutti.plans import written
+from tutti.progress.status import StatusVerdict
 from tutti.runtime.aggregate import Provided
 from tutti.server.handlers import TextFile
 from tutti.server.routing import WORKSPACE, Paged, PageReply, Routes, more

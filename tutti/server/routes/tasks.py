@@ -14,8 +14,10 @@ from tutti.landing.store import unless_in_use
 from tutti.landing.views import ResultView
 from tutti.landing.views import view as result_view
 from tutti.lib.model import RepositoryPath
+from tutti.progress.waits import setbacks
 from tutti.runtime import outbox
 from tutti.server.routes import results
+from tutti.server.routes.progress import machine_waits
 from tutti.server.routing import Paged, Routes
 from tutti.server.services import Services
 from tutti.sessions import workspaces
@@ -59,8 +61,9 @@ def list_solo_tasks(app: Services, query: TaskQuery) -> SoloTaskPage:
     where = (wanted, query.workspace_id) if query.workspace_id else ("1",)
     with app.db.read() as reader:
         page = store.SOLO_TASKS.page(reader, query.cursor, query.limit, *where)
+        rows = [views.row(reader, each) for each in page.items]
     return SoloTaskPage(
-        tasks=list(map(views.row, page.items)),
+        tasks=rows,
         has_more=page.next_cursor is not None,
         next_cursor=page.next_cursor,
     )
@@ -80,9 +83,10 @@ def submit_solo_task(app: Services, body: NewTask) -> SoloTaskDetail:
 def get_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
     with app.db.read() as reader:
         detail = views.detail(reader, store.require(reader, task_id), app.config.current.limits)
-        effects = outbox.open_effects(reader, detail.task_id)
-    setbacks = (each.last_error for each in effects if each.status in ("pending", "failed"))
-    detail.waiting = app.machines.why(detail.task_id) or next(filter(None, setbacks), "")
+        troubles = [*setbacks(detail.progress.subject, outbox.open_effects(reader, task_id))]
+    hindrances = [*machine_waits(app, detail.progress, task_id), *troubles]
+    detail.progress = detail.progress.also_waiting(hindrances)
+    detail.waiting = hindrances[0].text if hindrances else ""
     at_rest = detail.head_oid and detail.stage == "ended"
     delivery = result_view(results.find(app, detail.task_id)) if at_rest else None
     return SoloTaskDetail(**dict(detail), delivery=delivery)

@@ -241,3 +241,14 @@ def results(db: sqlite_utils.Database) -> None:
     db.execute("create index results_busy on results (busy) where busy")
     db.execute("create index results_watched on results (watched) where watched")
     into_results.migrate(db)
+
+
+@migrations()
+def inbox(db: sqlite_utils.Database) -> None:
+    """The daemon fills it from the unfinished work when it starts."""
+    _documents(db, "inbox", owner="owner")
+    db.table("inbox").create_index(["owner"])
+    db.execute(
+        "create index workflows_revising on workflows (session_id) "
+        "where json_extract(body, '$.workflow.status') = 'in_progress'"
+    )

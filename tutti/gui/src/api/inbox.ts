@@ -10,6 +10,10 @@ async function itemsFrom(cursor: string, signal: AbortSignal): Promise<InboxItem
   return nextCursor ? [...items, ...(await itemsFrom(nextCursor, signal))] : items;
 }
 
-/** All of it, since every page looks here for its own questions. */
+/** All of it, however many pages that takes. */
 export const useInbox = () =>
-  useQuery({ queryKey: ["inbox"], queryFn: ({ signal }) => itemsFrom("", signal) });
+  useQuery({
+    queryKey: ["inbox"],
+    queryFn: ({ signal }) => itemsFrom("", signal),
+    meta: { refreshOn: ["inbox"] },
+  });

@@ -1,11 +1,11 @@
 import "./autopilot.css";
 import { getRouteApi, Link } from "@tanstack/react-router";
-import { useInbox } from "~/api/inbox";
 import { Diffstat } from "~/diff/Diffstat";
 import { classes, shortCommit } from "~/format";
-import { keyOfNeed, Need } from "~/inbox/Need";
 import { Landing } from "~/landing/Landing";
-import { Status } from "~/ui/Badge";
+import { useProgress } from "~/progress/api";
+import { Waits } from "~/progress/Waits";
+import { StandingBadge } from "~/ui/Badge";
 import { Anchor, Markdown } from "~/ui/Markdown";
 import { Facts, Page, Section } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
@@ -17,12 +17,15 @@ import { Steps } from "./Steps";
 
 const route = getRouteApi("/autopilot/$id");
 
+const titleOf = ({ ticket, number }: Attempt) =>
+  `#${ticket.number} ${ticket.title}${number > 1 ? ` (attempt ${number})` : ""}`;
+
 export function AttemptPage() {
   const query = useAttempt(route.useParams().id);
   const attempt = query.data;
   return (
     <Page
-      title={attempt ? `#${attempt.ticket.number} ${attempt.ticket.title}` : "Attempt"}
+      title={attempt ? titleOf(attempt) : "Attempt"}
       parent={
         <Link to="/autopilot" search={{ project: attempt?.projectId }}>
           {attempt?.projectId ?? "Autopilot"}
@@ -49,41 +52,33 @@ export function AttemptPage() {
   );
 }
 
-function AttemptStatus({ attempt: { status, waiting } }: { attempt: Attempt }) {
+function AttemptStatus({ attempt: { id, status } }: { attempt: Attempt }) {
+  const progress = useProgress("attempt", id).data;
   // On a phone, the two buttons of an approval leave no room, and a notice says the same.
   return (
     <span className={classes("row fixed", status === "awaiting_approval" && "wide-only")}>
-      <Status status={waiting ? "waiting" : status} />
+      {progress && <StandingBadge of={progress} />}
     </span>
   );
 }
 
 function Notices({ attempt }: { attempt: Attempt }) {
-  const { status, reason, waiting, commentError, ticket } = attempt;
-  const sessions = attempt.invocations.map(({ id }) => id);
-  const needs = useInbox().data?.filter(({ sessionId }) => sessions.includes(sessionId ?? ""));
-  const warnings = [waiting?.what, commentError].filter(Boolean) as string[];
-  if (status === "awaiting_approval") {
-    const author = ticket.author || "Its author";
-    warnings.push(`${author} is not a member of the repository, so this ticket waits for you.`);
-  }
+  const { reason, commentError } = attempt;
+  const progress = useProgress("attempt", attempt.id).data;
+  if (!progress) return null;
   return (
     <>
-      {needs?.map((item) => (
-        <div key={keyOfNeed(item)} className="card">
-          <Need item={item} />
-        </div>
-      ))}
+      {!progress.terminal && <Waits waits={progress.waits} own={["review_ticket"]} />}
       {reason && reason !== attempt.request?.url && (
-        <Notice tone={status === "failed" || status === "blocked" ? "danger" : "neutral"}>
+        <Notice tone={progress.tone === "error" ? "danger" : "neutral"}>
           <Prose>{reason}</Prose>
         </Notice>
       )}
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          <Prose>{warning}</Prose>
+      {commentError && (
+        <Notice tone="warning">
+          <Prose>{commentError}</Prose>
         </Notice>
-      ))}
+      )}
     </>
   );
 }
@@ -101,7 +96,7 @@ function Overview({ attempt }: { attempt: Attempt }) {
         Time: startedAtUnixMs && <Elapsed from={startedAtUnixMs} to={attempt.endedAtUnixMs} />,
         "Retry of": retryOf && (
           <Link to="/autopilot/$id" params={{ id: retryOf }} className="link">
-            The earlier attempt
+            Attempt {attempt.number - 1}
           </Link>
         ),
       }}

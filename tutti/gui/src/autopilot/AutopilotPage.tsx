@@ -2,7 +2,7 @@ import "./autopilot.css";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { GitPullRequestDraft, Pause, Play, RefreshCw, Tag } from "lucide-react";
 import { api, type Schemas } from "~/api/client";
-import { Badge, Status, StatusIcon } from "~/ui/Badge";
+import { Badge, StandingBadge, Status, StatusIcon } from "~/ui/Badge";
 import { Button, Command } from "~/ui/Button";
 import { Page } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
@@ -159,8 +159,8 @@ function Attempts({ project }: { project: Project }) {
 }
 
 function AttemptRow({ attempt }: { attempt: Schemas["AttemptSummary"] }) {
-  const { status, waiting } = attempt;
-  const now = waiting?.what ?? (status === "running" ? stepTitle(attempt.step) : attempt.reason);
+  const { progress } = attempt;
+  const now = progress.status === "running" ? stepTitle(attempt.step) : progress.reason;
   return (
     <Link to="/autopilot/$id" params={{ id: attempt.id }} className="item attempt-row">
       <span className="truncate">
@@ -170,7 +170,7 @@ function AttemptRow({ attempt }: { attempt: Schemas["AttemptSummary"] }) {
       </span>
       <span className="muted truncate wide-only">{now}</span>
       <span>
-        <Status status={waiting ? "waiting" : status} />
+        <StandingBadge of={progress} />
       </span>
       <span className="muted wide-only">
         <Ago unixMs={attempt.createdAtUnixMs} />

@@ -9,7 +9,7 @@ export type Attempt = Schemas["Attempt"];
 
 export const stepTitle = (name: string) => words(name.replaceAll("-", " "));
 
-const meta = { refreshOn: ["autopilot"] };
+const meta = { refreshOn: ["autopilot", "evidence"] };
 const POLLS_MS = 15_000;
 
 export const useProjects = () =>

@@ -3,21 +3,24 @@ import { api, type Schemas } from "~/api/client";
 import { SESSION, sendInput } from "~/api/sessions";
 import { AgentSelect, AgentSettings } from "~/composer/AgentSettings";
 import { Composer } from "~/composer/Composer";
-import { Question } from "~/inbox/Question";
-import { Remedy } from "~/inbox/Remedy";
+import { type Action, useProgress, type Wait } from "~/progress/api";
+import { Times, Waits } from "~/progress/Waits";
 import { Transcript } from "~/transcript/Transcript";
-import { Prose } from "~/ui/Prose";
-import { Notice } from "~/ui/States";
-import { Elapsed } from "~/ui/Time";
 import { useTuttiMode } from "./useTuttiMode";
 
 type Session = Schemas["SessionView"];
+
+const OWN: Action["kind"][] = ["reply", "watch"];
 
 export function Chat({ session }: { session: Session }) {
   const { id, workspaceId, agentTargetId, activeTurn: turn } = session;
   const path = { workspaceID: workspaceId, sessionID: id };
   const cancel = api.useMutation("post", `${SESSION}/turns/{turnID}/cancel`);
   const update = api.useMutation("patch", SESSION);
+  // A plan shows its own waits, beside the chat.
+  const waits =
+    useProgress("session", id).data?.waits.filter(({ subject }) => subject.kind === "session") ??
+    [];
   const mode = useTuttiMode(session);
   const stop = turn
     ? () =>
@@ -29,28 +32,13 @@ export function Chat({ session }: { session: Session }) {
   const agent = { workspaceId, agentId: agentTargetId, quiet: true };
   return (
     <>
-      <Transcript workspaceId={workspaceId} sessionId={id} footer={<Working turn={turn} />} />
+      <Transcript
+        workspaceId={workspaceId}
+        sessionId={id}
+        footer={<Working wait={waits.find(({ idle }) => !idle)} />}
+      />
       <div className="chat-foot">
-        {turn?.questions.map((question) => (
-          <Notice key={question.questionId} tone="warning">
-            <div className="stack tight">
-              <strong>
-                {question.kind === "permission"
-                  ? `The agent asks for permission: ${question.title}`
-                  : question.title}
-              </strong>
-              <Question workspaceId={workspaceId} sessionId={id} question={question} />
-            </div>
-          </Notice>
-        ))}
-        {turn?.providerWait && (
-          <Notice
-            tone="warning"
-            action={<Remedy command={`tutti agent resume ${agentTargetId}`} />}
-          >
-            <Prose>{turn.providerWait.detail}</Prose>
-          </Notice>
-        )}
+        <Waits waits={waits.filter(({ idle }) => idle)} own={OWN} />
         {session.role === "source" ? (
           <Composer
             name={id}
@@ -84,14 +72,14 @@ export function Chat({ session }: { session: Session }) {
   );
 }
 
-function Working({ turn }: { turn: Session["activeTurn"] }) {
+function Working({ wait }: { wait?: Wait }) {
   return (
     <p className="working row muted">
-      {turn && turn.phase !== "waiting" && (
+      {wait && (
         <>
           <LoaderCircle className="spin" />
-          {turn.phase === "settling" ? "Stopping" : "Working"}
-          <Elapsed from={turn.startedAtUnixMs ?? turn.createdAtUnixMs} />
+          {wait.label}
+          <Times wait={wait} />
         </>
       )}
     </p>

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { ApiError, http, type Schemas } from "~/api/client";
+import { StandingBadge } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { Confirm } from "~/ui/Dialog";
 import { Facts } from "~/ui/Page";
@@ -7,7 +8,6 @@ import { Prose } from "~/ui/Prose";
 import { Notice } from "~/ui/States";
 import { rereadDetail } from "./queries";
 import { type EvidenceRecord, KINDS } from "./state";
-import { VerdictBadge } from "./Verdict";
 
 type Control = Schemas["ControlView"];
 
@@ -69,7 +69,7 @@ export function Controls(props: { detail: Schemas["RecordDetail"]; children: Rea
           <Facts
             facts={{
               [KINDS[asked.record.ref.kind]]: asked.record.title,
-              Status: <VerdictBadge verdict={asked.record.verdict} />,
+              Status: <StandingBadge of={asked.record.verdict} />,
             }}
           />
           <p>{asked.control.risk}</p>

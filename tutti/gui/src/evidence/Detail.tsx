@@ -11,7 +11,7 @@ import {
 import { useEffect, useEffectEvent } from "react";
 import { ApiError, type Schemas } from "~/api/client";
 import { words } from "~/format";
-import { Badge } from "~/ui/Badge";
+import { Badge, StandingBadge } from "~/ui/Badge";
 import { Empty, Loaded } from "~/ui/States";
 import { Tabs } from "~/ui/Tabs";
 import { toast } from "~/ui/Toasts";
@@ -33,7 +33,6 @@ import {
   useChange,
   useView,
 } from "./state";
-import { VerdictBadge } from "./Verdict";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
@@ -123,7 +122,7 @@ function Header({ detail, failing }: { detail?: Schemas["RecordDetail"]; failing
           {record ? record.title || "Untitled" : "Record"}
         </h2>
         <div className="row muted small">
-          {record && <VerdictBadge verdict={record.verdict} />}
+          {record && <StandingBadge of={record.verdict} />}
           {partial && (
             <Badge tone="warning" icon={TriangleAlert} title="Some of its evidence is missing">
               Partial

@@ -2,13 +2,13 @@ import { Link } from "@tanstack/react-router";
 import { Activity, History, SearchX } from "lucide-react";
 import type { KeyboardEvent } from "react";
 import { useWorkspaces } from "~/api/workspaces";
+import { StandingIcon } from "~/ui/Badge";
 import { Command } from "~/ui/Button";
 import { Empty, Loaded, Loading } from "~/ui/States";
 import { Ago } from "~/ui/Time";
 import { VirtualList } from "~/ui/VirtualList";
 import type { useRecords } from "./queries";
-import { changed, type EvidenceRecord, KINDS, STATUSES, selecting, useView } from "./state";
-import { VerdictIcon } from "./Verdict";
+import { changed, type EvidenceRecord, KINDS, selecting, useView } from "./state";
 
 /** Each is read again on every change, so past this the list moves on instead of growing. */
 const MOST_PAGES = 10;
@@ -77,7 +77,7 @@ export function RecordRow({ record }: { record: EvidenceRecord }) {
     messageId: match.messageId,
     messageCursor: match.cursor,
   };
-  const about = [STATUSES[record.status], KINDS[ref.kind], record.agent, place ? place.name : ""];
+  const about = [record.verdict.label, KINDS[ref.kind], record.agent, place ? place.name : ""];
   const note = match?.text ?? verdict.reason;
   return (
     <Link
@@ -86,7 +86,7 @@ export function RecordRow({ record }: { record: EvidenceRecord }) {
       data-selected={view.kind === ref.kind && view.id === ref.id}
       onKeyDown={step}
     >
-      <VerdictIcon verdict={verdict} />
+      <StandingIcon of={verdict} />
       <span className="strong truncate">
         <Marked text={record.title || "Untitled"} query={view.query} />
       </span>

@@ -33,7 +33,7 @@ export const STATUSES: Record<Status, string> = {
   completed_empty: "Completed empty",
   failed: "Failed",
   timed_out: "Timed out",
-  cancelled: "Cancelled",
+  cancelled: "Canceled",
   aborted: "Aborted",
   unknown: "Unknown",
 };

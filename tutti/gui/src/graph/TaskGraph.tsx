@@ -1,7 +1,7 @@
 import "./graph.css";
 import { Workflow } from "lucide-react";
 import { type ReactNode, useCallback, useMemo, useState } from "react";
-import { lookOf, StatusIcon } from "~/ui/Badge";
+import { lookOf, type Standing, StandingIcon } from "~/ui/Badge";
 import { Empty } from "~/ui/States";
 import { fittingLayout } from "./layout";
 
@@ -10,7 +10,7 @@ export interface GraphTask {
   title: string;
   dependsOn: string[];
   /** Absent in a plan that has not started. */
-  status?: string;
+  standing?: Standing;
   note?: ReactNode;
 }
 
@@ -66,13 +66,13 @@ export function TaskGraph({ tasks, selected, onSelect }: Props) {
             type="button"
             className="node"
             style={nodes[index]}
-            data-tone={lookOf(task.status ?? "").tone}
+            data-tone={task.standing ? lookOf(task.standing).tone : "neutral"}
             aria-pressed={task.id === selected}
             title={task.title}
             onClick={() => onSelect(task.id)}
           >
             <span className="row">
-              {task.status && <StatusIcon status={task.status} />}
+              {task.standing && <StandingIcon of={task.standing} />}
               <span className="node-title strong">{task.title}</span>
             </span>
             <span className="muted small truncate">{task.note ?? task.id}</span>

@@ -1,11 +1,11 @@
 /** What runs and what has finished, of every kind of work, as the status oracle sees it. */
 
-import { Link, type LinkProps } from "@tanstack/react-router";
+import { Link } from "@tanstack/react-router";
 import { api, type Schemas } from "~/api/client";
 import { useWorkspace } from "~/api/workspaces";
-import { STATUSES } from "~/evidence/state";
-import { VerdictIcon } from "~/evidence/Verdict";
 import { words } from "~/format";
+import { pageOf, type Subject } from "~/progress/api";
+import { StandingIcon } from "~/ui/Badge";
 import { Section } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
 import { Loaded } from "~/ui/States";
@@ -23,14 +23,6 @@ const FINISHED = {
 };
 
 const KINDS: Partial<Record<Work["source"], string>> = { agent: "Conversation", solo: "Solo task" };
-
-function pageOf({ kind, id }: Work["ref"]): LinkProps {
-  if (kind === "execution") return { to: "/issues/$id", params: { id } };
-
-  if (kind === "task") return { to: "/tasks/$id", params: { id } };
-  if (kind === "attempt") return { to: "/autopilot/$id", params: { id } };
-  return { to: "/conversations/$id", params: { id } };
-}
 
 export function Activity() {
   return (
@@ -93,9 +85,8 @@ function WorkRow({ work }: { work: Work }) {
   const { title, source, verdict, startedAt, endedAt } = work;
   const workspace = useWorkspace(work.project ?? "");
   return (
-    <Link {...pageOf(work.ref)} className="item">
-      <VerdictIcon verdict={verdict} />
-      <span className="unseen">{STATUSES[verdict.status]}</span>
+    <Link {...pageOf(work.ref as Subject)} className="item">
+      <StandingIcon of={verdict} />
       <span className="grow">
         <span className="work-line strong truncate">{title}</span>
         {verdict.reason && (
@@ -105,7 +96,9 @@ function WorkRow({ work }: { work: Work }) {
         )}
       </span>
       <span className="muted small fixed wide-only">
-        {[KINDS[source] ?? words(source), workspace?.name].filter(Boolean).join(" · ")}
+        {[verdict.label, KINDS[source] ?? words(source), workspace?.name]
+          .filter(Boolean)
+          .join(" · ")}
       </span>
       <span className="work-time muted small">
         {endedAt ? (

@@ -6,7 +6,7 @@ import { body, http, type Schemas } from "~/api/client";
 import { useInbox } from "~/api/inbox";
 import { useWorkspaces } from "~/api/workspaces";
 import { WorkspaceSelect } from "~/composer/WorkspaceSelect";
-import { keyOfNeed, Need } from "~/inbox/Need";
+import { Need } from "~/inbox/Need";
 import { useStored } from "~/store";
 import { Button, IconButton } from "~/ui/Button";
 import { Confirm } from "~/ui/Dialog";
@@ -101,7 +101,7 @@ function NeedsYou() {
           items.length ? (
             <ul className="card divided">
               {items.slice(0, shown).map((item) => (
-                <li key={keyOfNeed(item)}>
+                <li key={item.id}>
                   <Need item={item} />
                 </li>
               ))}

@@ -10,68 +10,52 @@ import {
 } from "lucide-react";
 import type { InboxItem } from "~/api/inbox";
 import { useWorkspace } from "~/api/workspaces";
-import { Prose } from "~/ui/Prose";
+import { pageOf } from "~/progress/api";
+import { WaitBody } from "~/progress/Waits";
 import { Ago } from "~/ui/Time";
-import { Question } from "./Question";
-import { Remedy } from "./Remedy";
 
-const ICONS: Partial<Record<InboxItem["kind"], LucideIcon>> = {
-  plan: ListChecks,
-  task: ClipboardCheck,
+const ICONS: Partial<Record<InboxItem["reason"], LucideIcon>> = {
+  plan_review: ListChecks,
+  result_review: ClipboardCheck,
   question: MessageCircleQuestion,
+  permission: MessageCircleQuestion,
+  reply: MessageCircleQuestion,
   login: KeyRound,
 };
 
-export const keyOfNeed = (item: InboxItem) =>
-  item.question?.questionId ??
-  [item.sessionId, item.workflowId, item.issueId, item.soloTaskId, item.title, item.what].join(" ");
-
 /** The page on which an item is dealt with. */
-function pageOf(item: InboxItem): LinkProps | null {
-  const { kind, attemptId, issueId, sessionId, soloTaskId, workflowId } = item;
-  if (soloTaskId) return { to: "/tasks/$id", params: { id: soloTaskId } };
-  if (attemptId) return { to: "/autopilot/$id", params: { id: attemptId } };
-  if (kind === "autopilot") return { to: "/autopilot" };
-  if (issueId) return { to: "/issues/$id", params: { id: issueId } };
-  if (sessionId)
-    return {
-      to: "/conversations/$id",
-      params: { id: sessionId },
-      search: { plan: workflowId ?? undefined },
-    };
-  return null;
+function placeOf({ subject, issueId, taskId, soloTaskId, sessionId }: InboxItem): LinkProps {
+  if (soloTaskId) return pageOf({ kind: "task", id: soloTaskId });
+  if (issueId) return pageOf({ kind: "execution", id: issueId }, { taskId: taskId ?? undefined });
+  return pageOf(subject, { sessionId });
 }
 
 /** One thing that waits for the user. */
 export function Need({ item }: { item: InboxItem }) {
-  const { kind, title, what, question, command, workspaceId, sessionId } = item;
+  const { reason, title, label, workspaceId, actions } = item;
   const workspace = useWorkspace(workspaceId);
-  const Icon = ICONS[kind] ?? CircleAlert;
-  const page = pageOf(item);
+  const Icon = ICONS[reason] ?? CircleAlert;
+  const opening = actions.find(({ how, kind }) => how === "open" && kind !== "watch");
+  const isPlan = reason === "plan_review";
   return (
-    <div className="need" data-tone={kind === "plan" ? "accent" : "warning"}>
+    <div className="need" data-tone={isPlan ? "accent" : "warning"}>
       <span className="need-icon">
         <Icon />
       </span>
       <div className="stack tight grow">
         <p className="row">
           <span className="strong truncate">{title}</span>
+          <span className="muted small fixed">{label}</span>
           <span className="muted small truncate fixed wide-only">{workspace?.name}</span>
-          <span className="muted small fixed">
-            <Ago unixMs={item.sinceUnixMs} />
+          <span className="muted small fixed wide-only">
+            <Ago unixMs={item.since} />
           </span>
         </p>
-        <p className="soft">{question ? what : <Prose>{what}</Prose>}</p>
-        {question && sessionId && (
-          <Question workspaceId={workspaceId} sessionId={sessionId} question={question} />
-        )}
-        {command && (kind === "login" || !page) && <Remedy command={command} />}
+        <WaitBody wait={item} own={opening && [opening.kind]} />
       </div>
-      {page && (
-        <Link {...page} className={kind === "plan" ? "button primary" : "button"}>
-          {kind === "plan" ? "Review" : "Open"}
-        </Link>
-      )}
+      <Link {...placeOf(item)} className={isPlan ? "button primary" : "button"}>
+        {opening?.label ?? "Open"}
+      </Link>
     </div>
   );
 }

@@ -2,8 +2,10 @@ import "./issue.css";
 import { Link } from "@tanstack/react-router";
 import { FileDiff, List, SquareKanban, Workflow } from "lucide-react";
 import { useDetail } from "~/evidence/queries";
-import { VerdictBadge } from "~/evidence/Verdict";
 import { usage } from "~/format";
+import { type Action, useProgress, type Wait } from "~/progress/api";
+import { Waits } from "~/progress/Waits";
+import { StandingBadge } from "~/ui/Badge";
 import { Loaded } from "~/ui/States";
 import type { Tab } from "~/ui/Tabs";
 import { Elapsed } from "~/ui/Time";
@@ -15,7 +17,6 @@ import { Result } from "./Result";
 import { TaskSheet } from "./TaskSheet";
 import { Tasks } from "./Tasks";
 import { type Board, useIssue } from "./useIssue";
-import { Waits } from "./Waits";
 
 export const ISSUE_TABS: Tab<IssueViewName>[] = [
   { value: "board", label: "Board", icon: SquareKanban },
@@ -23,6 +24,10 @@ export const ISSUE_TABS: Tab<IssueViewName>[] = [
   { value: "graph", label: "Graph", icon: Workflow },
   { value: "changes", label: "Changes", icon: FileDiff },
 ];
+
+const OWN: Action["kind"][] = ["resume", "add_task", "watch"];
+
+const isNotOnItsCard = ({ idle, taskId }: Wait) => idle || !taskId;
 
 interface Props {
   workspaceId: string;
@@ -52,7 +57,7 @@ export function IssuePanel({ workspaceId, issueId, focus, onFocus, onDraft, embe
               {board.finished && (
                 <Result board={board} onDiff={() => onFocus({ view: "changes" })} />
               )}
-              <Waits board={board} onSelect={select} />
+              <Waits waits={board.snapshot.waitingFor.filter(isNotOnItsCard)} own={OWN} />
               <Tasks board={board} view={view} selected={task?.taskId} onSelect={select} />
             </div>
             {task && (
@@ -75,6 +80,7 @@ export function IssuePanel({ workspaceId, issueId, focus, onFocus, onDraft, embe
 function Summary({ board, embedded }: { board: Board; embedded?: boolean }) {
   const { issue } = board;
   const record = useDetail({ kind: "execution", id: issue.issueId }).data?.record;
+  const progress = useProgress("execution", issue.issueId).data;
   const limit =
     issue.budget.mode === "fixed" && `of ${issue.budget.tokenLimit.toLocaleString("en")} allowed`;
   return (
@@ -87,7 +93,7 @@ function Summary({ board, embedded }: { board: Board; embedded?: boolean }) {
         </h2>
       )}
       <p className="row wrap muted grow">
-        {record && <VerdictBadge verdict={record.verdict} />}
+        {progress && <StandingBadge of={progress} />}
         <Progress issue={issue} />
         {record?.startedAt && <Elapsed from={record.startedAt} to={record.endedAt} />}
         {issue.usage && (

@@ -2,7 +2,7 @@ import { Link } from "@tanstack/react-router";
 import { SquareKanban } from "lucide-react";
 import { api, type Schemas } from "~/api/client";
 import { useWorkspace } from "~/api/workspaces";
-import { VerdictBadge } from "~/evidence/Verdict";
+import { StandingBadge } from "~/ui/Badge";
 import { Page } from "~/ui/Page";
 import { Empty, Loaded } from "~/ui/States";
 import { Ago } from "~/ui/Time";
@@ -57,7 +57,7 @@ function IssueRow({ issue }: { issue: Schemas["ListedIssue"] }) {
       <span className="strong truncate">{issue.title}</span>
       <span className="muted truncate wide-only">{useWorkspace(issue.workspaceId)?.name}</span>
       <span>
-        <VerdictBadge verdict={issue.verdict} />
+        <StandingBadge of={issue.verdict} />
       </span>
       <Progress issue={issue} />
       <span className="muted">

@@ -8,7 +8,7 @@ import { usage, words } from "~/format";
 import { AssignmentEditor } from "~/review/AssignmentEditor";
 import { type Assignment, assignmentOf } from "~/review/assignments";
 import { Transcript } from "~/transcript/Transcript";
-import { Status } from "~/ui/Badge";
+import { StandingBadge, Status } from "~/ui/Badge";
 import { Button, IconButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Markdown } from "~/ui/Markdown";
@@ -18,7 +18,7 @@ import { Failure, Loaded, Notice } from "~/ui/States";
 import type { Focus } from "./focus";
 import { TaskActions } from "./TaskActions";
 import { RunTime } from "./Tasks";
-import { type Board, nameOfRun, type Run, statusOf, type Task } from "./useIssue";
+import { type Board, nameOfRun, type Run, type Task, titleOf } from "./useIssue";
 import { pathOf, TASK } from "./verdicts";
 
 interface Props {
@@ -77,9 +77,9 @@ export function TaskSheet({ board, task, focus, onFocus, onDraft }: Props) {
           />
         )}
         <h2 className="truncate" title={task.title}>
-          {task.title}
+          {titleOf(task)}
         </h2>
-        <Status status={open?.status ?? statusOf(task)} />
+        {open ? <Status status={open.status} /> : <StandingBadge of={task.standing} />}
         <span className="grow" />
         {open && (
           <Link
@@ -109,6 +109,7 @@ export function TaskSheet({ board, task, focus, onFocus, onDraft }: Props) {
               After: task.dependencyTaskIds.length > 0 && (
                 <span className="row wrap">{task.dependencyTaskIds.map(taskLink)}</span>
               ),
+              Replaces: task.standing.replacesTaskId && taskLink(task.standing.replacesTaskId),
               "Replaced by": task.supersededByTaskId && taskLink(task.supersededByTaskId),
               Folder: task.executionDirectory && <code>{task.executionDirectory}</code>,
               Usage: usage(task.usage),

@@ -5,12 +5,13 @@ import { useAgentName } from "~/api/agents";
 import { Diffstat } from "~/diff/Diffstat";
 import { usage } from "~/format";
 import { TaskGraph } from "~/graph/TaskGraph";
-import { Badge, lookOf, StatusIcon } from "~/ui/Badge";
+import { Times } from "~/progress/Waits";
+import { Badge, lookOf, StandingBadge, StandingIcon, standingOf } from "~/ui/Badge";
 import { ChecksBadge } from "~/ui/Checks";
 import { RepairsBadge } from "~/ui/Repairs";
 import { Empty } from "~/ui/States";
 import { Elapsed } from "~/ui/Time";
-import { type Board, type Run, statusOf, type Task } from "./useIssue";
+import { type Board, type Run, statusOf, type Task, titleOf } from "./useIssue";
 
 interface Props {
   board: Board;
@@ -46,9 +47,9 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
   if (view === "graph") {
     const tasks = active.map((task) => ({
       id: task.taskId,
-      title: task.title,
+      title: titleOf(task),
       dependsOn: task.dependencyTaskIds,
-      status: task.status,
+      standing: { ...task.standing, status: task.status },
       note: (
         <>
           {nameOf(task.agentTargetId)}
@@ -69,10 +70,10 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
         {board.tasks.map((task) => (
           <li key={task.taskId}>
             <button type="button" className="item task-row" {...opens(task)}>
-              <StatusIcon status={statusOf(task)} />
+              <StandingIcon of={{ ...task.standing, status: statusOf(task) }} />
               <span className="task-title row">
                 <span className={task.supersededAtUnix ? "muted truncate" : "strong truncate"}>
-                  {task.title}
+                  {titleOf(task)}
                 </span>
                 <code className="muted truncate">{task.taskId}</code>
               </span>
@@ -93,7 +94,7 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
       {COLUMNS.map(({ title, status, always }) => {
         const tasks = active.filter((task) => task.status === status);
         if (!tasks.length && (!always || board.finished)) return null;
-        const { tone, icon: Icon } = lookOf(status);
+        const { tone, icon: Icon } = lookOf(standingOf(status));
         return (
           <section key={status} aria-label={title}>
             <h3 className="row">
@@ -104,7 +105,8 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
               {tasks.map((task) => (
                 <li key={task.taskId}>
                   <button type="button" className="task-card" {...opens(task)}>
-                    <span className="strong">{task.title}</span>
+                    <span className="strong">{titleOf(task)}</span>
+                    <Stage task={task} />
                     <span className="row muted small">
                       <span className="truncate grow">{nameOf(task.agentTargetId)}</span>
                       {task.status !== "not_started" && <RunTime run={board.latestRunOf(task)} />}
@@ -131,6 +133,17 @@ export function Tasks({ board, view, selected, onSelect }: Props) {
 
 export function RunTime({ run }: { run?: Run }) {
   return run && <Elapsed from={run.createdAtUnixMs} to={run.completedAtUnixMs} />;
+}
+
+function Stage({ task: { standing } }: { task: Task }) {
+  return (
+    standing.wait && (
+      <span className="row wrap">
+        <StandingBadge of={standing} />
+        <Times wait={standing.wait} />
+      </span>
+    )
+  );
 }
 
 function Evidence({ run }: { run?: Run }) {

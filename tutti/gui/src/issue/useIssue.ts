@@ -21,14 +21,11 @@ export const isFinished = (issue: Schemas["IssueView"]) =>
 
 export function useIssue(workspaceID: string, issueID: string) {
   const path = { workspaceID, issueID };
-  const detail = api.useQuery(
-    "get",
-    ISSUE,
-    { params: { path } },
-    { meta: { refreshOn: ["issue"] } },
-  );
-  // What it waits for also depends on its agents' turns, so this follows every topic.
+  // What it waits for also depends on its agents' turns, so these follow every topic.
+  const detail = api.useQuery("get", ISSUE, { params: { path } });
   const snapshot = api.useQuery("get", EXECUTION, { params: { path } });
+  const { recentRuns = [], earlierRuns = [] } = detail.data ?? {};
+  const runs = new Map([...recentRuns, ...earlierRuns].map((run) => [run.runId, run]));
   const data: Board | undefined = detail.data &&
     snapshot.data && {
       ...detail.data,
@@ -36,7 +33,7 @@ export function useIssue(workspaceID: string, issueID: string) {
       path,
       managed: detail.data.issue.planningSource === "tutti_mode_plan",
       finished: isFinished(detail.data.issue),
-      latestRunOf: (task) => detail.data.recentRuns.find(({ runId }) => runId === task.latestRunId),
+      latestRunOf: (task) => runs.get(task.latestRunId ?? ""),
     };
   return {
     data,
@@ -46,5 +43,8 @@ export function useIssue(workspaceID: string, issueID: string) {
 }
 
 export const nameOfRun = (runs: Run[], run: Run) => `Run ${runs.indexOf(run) + 1}`;
+
+export const titleOf = ({ title, standing: { tryNumber } }: Task) =>
+  tryNumber > 1 ? `${title} (try ${tryNumber})` : title;
 
 export const statusOf = (task: Task) => (task.supersededAtUnix ? "superseded" : task.status);

@@ -3,11 +3,11 @@ import { useState } from "react";
 import { api, type Schemas } from "~/api/client";
 import { count } from "~/format";
 import { TaskGraph } from "~/graph/TaskGraph";
-import { Remedy } from "~/inbox/Remedy";
-import { Status } from "~/ui/Badge";
+import { useProgress } from "~/progress/api";
+import { Waits } from "~/progress/Waits";
+import { StandingBadge } from "~/ui/Badge";
 import { Markdown } from "~/ui/Markdown";
 import { Section } from "~/ui/Page";
-import { Prose } from "~/ui/Prose";
 import { Failure, Notice } from "~/ui/States";
 import { Ago } from "~/ui/Time";
 import { useOverrides } from "./assignments";
@@ -18,21 +18,15 @@ import { Terms, Warnings } from "./Terms";
 
 type Plan = Schemas["WorkflowSnapshot"];
 
-const STATUSES = {
-  pending_review: { status: "pending_review", label: "Waits for your review" },
-  in_progress: { status: "pending", label: "Changes requested" },
-  accepted: { status: "accepted" },
-  canceled: { status: "canceled" },
-};
-
 /** The current revision of a plan, with all that accepting it would set in motion. */
 export function PlanReview({ plan, onAccepted }: { plan: Plan; onAccepted: () => void }) {
-  const { workflow, revisions, checkpoints, operations } = plan;
+  const { workflow, revisions, checkpoints } = plan;
   const [revision, earlier] = [revisions.at(-1), revisions.at(-2)];
   const checkpoint = checkpoints.at(-1);
   const pending = workflow.status === "pending_review";
   const overrides = useOverrides(workflow.id, revision?.document?.tasks ?? []);
   const [selected, setSelected] = useState<string>();
+  const progress = useProgress("plan", workflow.id).data;
   const preview = api.useQuery(
     "get",
     "/v1/workspaces/{workspaceID}/workflows/{workflowID}/preview",
@@ -48,7 +42,6 @@ export function PlanReview({ plan, onAccepted }: { plan: Plan; onAccepted: () =>
   if (!revision || !checkpoint) return null;
   const { document } = revision;
   const footing = pending ? preview.data?.footing : undefined;
-  const failure = operations.find(({ status }) => status === "failed");
 
   return (
     <>
@@ -57,7 +50,7 @@ export function PlanReview({ plan, onAccepted }: { plan: Plan; onAccepted: () =>
           <header className="stack tight">
             <h2>{revision.title}</h2>
             <p className="row wrap muted">
-              <Status {...STATUSES[workflow.status]} />
+              {progress && <StandingBadge of={progress} />}
               <span>
                 Revision {revision.sequence} · {count(document?.tasks.length ?? 0, "task")} ·{" "}
                 <Ago unixMs={revision.createdAtUnixMs} />
@@ -66,15 +59,10 @@ export function PlanReview({ plan, onAccepted }: { plan: Plan; onAccepted: () =>
           </header>
           <div className="plan-notices">
             {revision.documentError && <Failure error={revision.documentError} />}
-            {failure && (
-              <Notice tone="danger" action={<Remedy command="tutti recover" />}>
-                <Prose>{`The plan could not start. ${failure.errorMessage}`}</Prose>
-              </Notice>
-            )}
+            {!pending && progress && <Waits waits={progress.waits} own={["watch"]} />}
             {checkpoint.status === "rejected" && (
-              <Notice tone="accent">
-                The agent has your feedback, and will send a new revision:{" "}
-                <q className="prewrap">{checkpoint.decisionReason}</q>
+              <Notice>
+                Your feedback: <q className="prewrap">{checkpoint.decisionReason}</q>
               </Notice>
             )}
             {pending && preview.error && <Failure error={preview.error} retry={preview.refetch} />}

@@ -1,14 +1,12 @@
 import { Bot, ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Schemas } from "~/api/client";
-import { type InboxItem, useInbox } from "~/api/inbox";
 import { Diffstat } from "~/diff/Diffstat";
 import { shortCommit, words } from "~/format";
-import { keyOfNeed } from "~/inbox/Need";
-import { Question } from "~/inbox/Question";
-import { Landing } from "~/landing/Landing";
 import { withFileNames } from "~/transcript/Message";
-import { Badge } from "~/ui/Badge";
+import { Landing } from "~/landing/Landing";
+import { Waits } from "~/progress/Waits";
+import { Badge, StandingBadge } from "~/ui/Badge";
 import { CopyButton } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Markdown } from "~/ui/Markdown";
@@ -18,33 +16,27 @@ import { Repairs } from "~/ui/Repairs";
 import { Notice } from "~/ui/States";
 import { Ago } from "~/ui/Time";
 import type { Task } from "./api";
-import { TaskStatus } from "./TaskStatus";
-
-const DOING: Partial<Record<Task["stage"], string>> = {
-  queued: "It waits for a free slot in its workspace.",
-  preparing: "Tutti sets up its worktree.",
-  working: "The agent is at work.",
-  saving: "Tutti commits what the agent wrote.",
-  checking: "Tutti runs your checks on the agent's commit.",
-};
 
 const CLAIMS = { pass: "Passed", fail: "Failed", not_run: "Not run", error: "Could not run" };
 
 /** With `asks`, it also shows what the agent asks in the middle of a turn. */
 export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
-  const needs = (useInbox().data ?? []).filter(
-    (item) => item.soloTaskId === task.task_id && item.kind !== "task",
+  const waits = task.progress.waits.filter(({ subject, on, reason }) =>
+    // The rest of the card says what a finished turn needs, and the chat shows its own.
+    subject.kind === "task"
+      ? on !== "user" || (reason === "failure" && !task.close_error)
+      : asks || on === "agent",
   );
   return (
     <div className="stack loose padded solo-card">
       <div className="stack">
         <p className="row wrap muted">
-          <TaskStatus task={task} />
+          <StandingBadge of={task.progress} />
           {task.outcome && <span>Outcome: {words(task.outcome).toLowerCase()}</span>}
           <span className="grow" />
           <Ago unixMs={task.updated_at_millis} />
         </p>
-        {asks && <Needs task={task} needs={needs} />}
+        <Waits waits={waits} own={["watch"]} />
         <Warnings task={task} />
         {task.ignored_work && <Notice tone="warning">{task.ignored_work.text}</Notice>}
         {task.delivery && task.state !== "abandoned" && (
@@ -58,7 +50,6 @@ export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
           <p className="prewrap soft solo-request" tabIndex={0}>
             {withFileNames(task.turns.at(-1)?.message ?? "")}
           </p>
-          {needs.length === 0 && <p className="nothing">{DOING[task.stage]}</p>}
         </Section>
       )}
       {task.repairs.length > 0 && (
@@ -69,23 +60,6 @@ export function ResultCard({ task, asks }: { task: Task; asks: boolean }) {
       <Details task={task} />
     </div>
   );
-}
-
-function Needs({ task, needs }: { task: Task; needs: InboxItem[] }) {
-  return needs.map((item) => (
-    <Notice key={keyOfNeed(item)} tone="warning">
-      <div className="stack tight">
-        <Prose>{item.what}</Prose>
-        {item.question && (
-          <Question
-            workspaceId={task.workspace_id}
-            sessionId={task.session_id}
-            question={item.question}
-          />
-        )}
-      </div>
-    </Notice>
-  ));
 }
 
 function Warnings({ task }: { task: Task }) {

@@ -5,7 +5,7 @@ import { api } from "~/api/client";
 import { useWorkspace, useWorkspaces } from "~/api/workspaces";
 import { Diffstat } from "~/diff/Diffstat";
 import { words } from "~/format";
-import { Status } from "~/ui/Badge";
+import { StandingBadge, Status } from "~/ui/Badge";
 import { Button } from "~/ui/Button";
 import { FlawBadge } from "~/ui/Checks";
 import { Page, Section } from "~/ui/Page";
@@ -14,7 +14,6 @@ import { Ago } from "~/ui/Time";
 import { TASKS, type TaskRow } from "./api";
 import { NewTask } from "./NewTask";
 import { evenIfStale, Stale } from "./Stale";
-import { TaskStatus } from "./TaskStatus";
 
 export function TasksPage() {
   const query = api.useInfiniteQuery(
@@ -24,7 +23,7 @@ export function TasksPage() {
     {
       initialPageParam: "",
       getNextPageParam: (page) => page.next_cursor,
-      meta: { refreshOn: ["task"] },
+      meta: { refreshOn: ["task", "evidence"] },
     },
   );
   const tasks = query.data?.pages.flatMap((page) => page.tasks) ?? [];
@@ -93,7 +92,7 @@ function Row({ task }: { task: TaskRow }) {
       {outcome && !task.contradiction && task.checks_flaw && (
         <FlawBadge flaw={task.checks_flaw} checks={failing.length} />
       )}
-      <TaskStatus task={task} />
+      <StandingBadge of={task.progress} />
     </Link>
   );
 }

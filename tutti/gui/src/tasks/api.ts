@@ -15,7 +15,7 @@ export const useTask = (taskID: string) =>
     "get",
     TASK,
     { params: { path: { taskID } } },
-    { meta: { refreshOn: ["task", "session"] } },
+    { meta: { refreshOn: ["task", "session", "inbox"] } },
   );
 
 export const atWork = (task: TaskRow) => task.review_state === "not_reviewable";

@@ -1,18 +1,17 @@
 import "./feedback.css";
 import {
-  Circle,
   CircleAlert,
   CircleCheck,
   CircleDashed,
-  CircleDot,
-  CirclePause,
   CircleSlash,
   CircleX,
   LoaderCircle,
   type LucideIcon,
 } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Schemas } from "~/api/client";
 import { classes, words } from "~/format";
+import WORDS from "../../../progress/tones.json";
 
 export type Tone = "neutral" | "accent" | "info" | "success" | "warning" | "danger";
 
@@ -30,39 +29,55 @@ export function Badge(props: {
   );
 }
 
-const LOOKS: [Tone, LucideIcon, string[]][] = [
-  ["neutral", CircleDashed, ["not_started", "queued", "pending", "submitted"]],
-  ["info", LoaderCircle, ["running", "settling", "archiving"]],
-  ["accent", CircleDot, ["pending_acceptance", "pending_review", "awaiting_approval"]],
-  ["warning", CircleAlert, ["waiting", "needs_you", "blocked", "interrupted"]],
-  ["warning", CirclePause, ["paused", "limited"]],
-  ["success", CircleCheck, ["completed", "accepted", "pass", "succeeded", "watching"]],
-  ["danger", CircleX, ["failed", "fail", "error", "failing"]],
-  [
-    "neutral",
-    CircleSlash,
-    ["canceled", "archived", "superseded", "stopped", "ineligible", "no_change"],
-  ],
-];
+export type Standing = { label: string; tone: Schemas["Progress"]["tone"]; status?: string };
 
-/** One status has one colour and one shape everywhere. */
-export function lookOf(status: string): { tone: Tone; icon: LucideIcon } {
-  const [tone, icon] = LOOKS.find(([, , all]) => all.includes(status)) ?? ["neutral", Circle];
-  return { tone, icon };
+export const TONES: Record<Standing["tone"], Tone> = {
+  neutral: "neutral",
+  active: "info",
+  success: "success",
+  warning: "warning",
+  error: "danger",
+};
+const ICONS: Record<Standing["tone"], LucideIcon> = {
+  neutral: CircleDashed,
+  active: LoaderCircle,
+  success: CircleCheck,
+  warning: CircleAlert,
+  error: CircleX,
+};
+const ENDED = ["canceled", "cancelled", "archived", "superseded", "stopped", "ineligible"];
+
+/** Of a part that has no progress of its own, such as a step or a check. */
+export function standingOf(status: string, label = words(status)): Standing {
+  const found = Object.entries(WORDS).find(([, all]) => all.includes(status));
+  return { label, status, tone: (found?.[0] as Standing["tone"]) ?? "neutral" };
 }
 
-export function Status({ status, label }: { status: string; label?: string }) {
-  return <Badge {...lookOf(status)}>{label ?? words(status)}</Badge>;
+export function lookOf({ tone, status = "" }: Standing): { tone: Tone; icon: LucideIcon } {
+  return { tone: TONES[tone], icon: ENDED.includes(status) ? CircleSlash : ICONS[tone] };
 }
 
-export function StatusIcon({ status, label }: { status: string; label?: string }) {
-  const { tone, icon: Icon } = lookOf(status);
+/** Draws the label and the tone that the daemon gave. */
+export function StandingBadge({ of }: { of: Standing }) {
+  return <Badge {...lookOf(of)}>{of.label}</Badge>;
+}
+
+export function StandingIcon({ of }: { of: Standing }) {
+  const { tone, icon: Icon } = lookOf(of);
   return (
     <Icon
       role="img"
-      aria-label={label ?? words(status)}
+      aria-label={of.label}
       data-tone={tone}
       className={classes("toned", Icon === LoaderCircle && "spin")}
     />
   );
 }
+
+export const Status = ({ status, label }: { status: string; label?: string }) => (
+  <StandingBadge of={standingOf(status, label)} />
+);
+
+export const StatusIcon = ({ status, label }: { status: string; label?: string }) => (
+  <StandingIcon of={standingOf(status, label)} />
+);

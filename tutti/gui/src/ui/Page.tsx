@@ -2,6 +2,7 @@ import "./page.css";
 import { Menu } from "lucide-react";
 import type { ReactNode } from "react";
 import { useInbox } from "~/api/inbox";
+import { UnsentAnswers } from "~/progress/Question";
 import { drawerOpen } from "~/shell/navigation";
 import { IconButton } from "./Button";
 
@@ -33,6 +34,7 @@ export function Page({ title, parent, status, actions, layout = "column", childr
         {status}
         <div className="page-actions">{actions}</div>
       </header>
+      <UnsentAnswers />
       {layout === "full" ? (
         <div className="page-full">{children}</div>
       ) : (

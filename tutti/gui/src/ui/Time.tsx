@@ -25,3 +25,16 @@ export function Elapsed({ from, to }: { from: number; to?: number | null }) {
   const now = useNow(to ? null : 1000);
   return <span className="elapsed">{duration((to || now) - from)}</span>;
 }
+
+const QUIET_MS = 30_000;
+
+/** Shows only once an agent has been quiet for a while. */
+export function Quiet({ since }: { since: number }) {
+  const quiet = useNow(1000) - since;
+  return quiet >= QUIET_MS && <span>last active {duration(quiet)} ago</span>;
+}
+
+export function Until({ unixMs }: { unixMs: number }) {
+  const shown = new Date(unixMs).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return <span>until {shown}</span>;
+}

@@ -3,7 +3,7 @@ import { Workflow } from "lucide-react";
 import type { Schemas } from "~/api/client";
 import { words } from "~/format";
 import { MOST_DRAWN, TaskGraph } from "~/graph/TaskGraph";
-import { Status, StatusIcon } from "~/ui/Badge";
+import { Status, StatusIcon, standingOf } from "~/ui/Badge";
 import { Empty } from "~/ui/States";
 import { VirtualList } from "~/ui/VirtualList";
 import { changed, KINDS, scoped, selecting, useChange, useView } from "../state";
@@ -50,7 +50,7 @@ export function Graph({ detail: { operations, record } }: { detail: Schemas["Rec
           <TaskGraph
             tasks={operations.map((each) => ({
               ...each,
-              status: statusOf(each),
+              standing: standingOf(statusOf(each)),
               note: [words(statusOf(each)), each.agent].filter(Boolean).join(" · "),
             }))}
             selected={operationId}

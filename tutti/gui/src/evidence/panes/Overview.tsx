@@ -1,12 +1,13 @@
+import { Link } from "@tanstack/react-router";
 import type { Schemas } from "~/api/client";
 import { useWorkspace } from "~/api/workspaces";
+import { TONES } from "~/ui/Badge";
 import { Markdown } from "~/ui/Markdown";
 import { Facts, Section } from "~/ui/Page";
 import { Prose } from "~/ui/Prose";
 import { Notice } from "~/ui/States";
 import { Elapsed } from "~/ui/Time";
 import { RecordRow } from "../RecordList";
-import { TONES } from "../Verdict";
 
 const when = (unixMs: number | null) =>
   unixMs &&
@@ -44,6 +45,14 @@ export function Overview({ detail }: { detail: Schemas["RecordDetail"] }) {
               <Elapsed from={startedAt} to={endedAt} />
             ),
             ...Object.fromEntries(detail.facts.map(({ label, value }) => [label, value])),
+            ...Object.fromEntries(
+              detail.related.map(({ label, ref }) => [
+                label,
+                <Link key={label} to="/history" search={ref} className="link">
+                  Open it
+                </Link>,
+              ]),
+            ),
             "Stored status": record.rawStatus !== record.status && record.rawStatus && (
               <code>{record.rawStatus}</code>
             ),

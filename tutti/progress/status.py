@@ -1,8 +1,9 @@
 """The status oracle. Every list, header, filter and count shows what it says."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from tutti.lib.model import Model
+from tutti.progress.tones import Tone, tone_of
 
 Status = Literal[
     "queued",
@@ -17,26 +18,13 @@ Status = Literal[
     "stale",
     "unknown",
 ]
-Tone = Literal["neutral", "active", "success", "warning", "error"]
 Health = Literal["needs_user", "blocked", "timed_out", "no_result", "flawed"]
 """What is known besides the stored status. `blocked` work waits for something but the user, and a
 `flawed` result conflicts or fails its checks."""
 
-_TONES: dict[Status, Tone] = {
-    "queued": "neutral",
-    "waiting": "warning",
-    "running": "active",
-    "completed": "success",
-    "completed_empty": "warning",
-    "failed": "error",
-    "timed_out": "error",
-    "cancelled": "neutral",
-    "aborted": "error",
-    "stale": "error",
-    "unknown": "neutral",
-}
+_LABELS: dict[Status, str] = {"cancelled": "Canceled", "completed_empty": "No result"}
 LIVE: tuple[Status, ...] = ("queued", "waiting", "running", "stale")
-TERMINAL = frozenset(_TONES).difference(LIVE, ["unknown"])
+TERMINAL = frozenset(get_args(Status)).difference(LIVE, ["unknown"])
 
 _RAW: dict[Status, tuple[str, ...]] = {
     "queued": ("submitted", "queued"),
@@ -61,21 +49,25 @@ class StatusInput(Model):
     """None where nobody could tell, which is not the same as dead."""
     ended_at: int | None = None
     reason: str | None = None
+    label: str | None = None
+    """Words that say more than the status does."""
 
 
 class StatusVerdict(Model):
     status: Status
     tone: Tone
+    label: str
     terminal: bool
     reason: str | None
 
 
 def derive_status(known: StatusInput) -> StatusVerdict:
     status, reason = _MEANINGS.get(known.raw_status or "", "unknown"), known.reason
-    health = known.effective_health
+    health, label = known.effective_health, known.label
     match status:
         case "running" if known.process_alive is False:
-            status, reason = "stale", "Its process is gone, but its end is not recorded."
+            status, label = "stale", None
+            reason = "Its process is gone, but its end is not recorded."
         case "running" | "queued" if health in ("needs_user", "blocked"):
             status = "waiting"
         case "failed" | "cancelled" if health == "timed_out":
@@ -84,7 +76,8 @@ def derive_status(known: StatusInput) -> StatusVerdict:
             status = "completed_empty"
     return StatusVerdict(
         status=status,
-        tone="warning" if (status, health) == ("completed", "flawed") else _TONES[status],
+        tone="warning" if (status, health) == ("completed", "flawed") else tone_of(status),
+        label=label or _LABELS.get(status) or status.replace("_", " ").capitalize(),
         terminal=status in TERMINAL or (status == "unknown" and known.ended_at is not None),
         reason=reason,
     )

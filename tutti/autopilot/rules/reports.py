@@ -1,7 +1,7 @@
 """Rules that record how far an attempt's workflow has come."""
 
 from tutti.autopilot import messages
-from tutti.autopilot.model import Attempt, Hindrance, Step
+from tutti.autopilot.model import Attempt, Ending, Hindrance, Step
 from tutti.autopilot.rules import flow
 from tutti.autopilot.state import Autopilot, effect
 from tutti.runtime.change import Change
@@ -63,6 +63,10 @@ def turn_settled(state: Autopilot, fact: TurnSettled, change: Change) -> None:
             invocation.ended_at_unix_ms = change.now
             text = f"the agent's turn is {invocation.outcome}."
             state.note(change, attempt, "invocation", invocation.name, invocation.outcome, text)
+            if invocation.outcome == "canceled":
+                flow.halt(
+                    attempt, Ending(outcome="canceled", reason="You stopped its agent."), change
+                )
 
 
 def pass_ended(state: Autopilot, report: messages.PassEnded, change: Change) -> None:
