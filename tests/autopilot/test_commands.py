@@ -49,7 +49,8 @@ def test_a_user_runs_it_in_their_checkout_until_ctrl_c(stopped, forge):
     assert steps(done)[1:6] == ["prepare", "validate-base", "implement", "validate", "repair"]
     assert tutti.git("status", "--porcelain", "--branch") == "## agent/1-2"
     assert forge.token not in json.dumps(pilot.turns(first))
-    assert json.loads(said(tutti, "autopilot", "inspect", done["id"][:8])) == done
+    inspected = json.loads(said(tutti, "autopilot", "inspect", done["id"][:8]))
+    assert (inspected.pop("progress")["label"], inspected) == ("Completed", done)
     inspect = shlex.join([*CLI, "autopilot", "inspect", "1"])
     shown = pexpect.run(inspect, timeout=120, env=tutti.env | {"TERM": "dumb"}, encoding="utf-8")
     shown += said(tutti, "autopilot", "status")

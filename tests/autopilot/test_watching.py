@@ -73,11 +73,11 @@ def test_attempts_are_watched_and_steered_in_the_monitor_and_kept_as_evidence(pi
             await sees("#3 1 Working", "* one running", after=["p"])
             await asyncio.to_thread(pilot.reaches, foreign, "implement")
             assert listed("liveOnly=true") == [("attempt", "running")]
-            await sees("#3 1 canceled", "You stopped it.", "is canceled.", after=["s"])
-            await sees("#3 2 running implement", after=["r"])
+            await sees("#3 1 Canceled", "You stopped it.", "is canceled.", after=["s"])
+            await sees("#3 2 Working implement", after=["r"])
 
             tutti.kill()
-            await sees("Out of date.", "#3 2 running")
+            await sees("Out of date.", "#3 2 Working")
             await asyncio.to_thread(tutti.start)
             await sees("Retry of", after=["up"])
             assert "Out of date." not in viewer.screen()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.executions.world import MENU, add, spec
-from tutti.executions import commands
+from tutti.executions import commands, views
 
 
 def editing(operation):
@@ -165,3 +165,10 @@ def test_work_in_place_is_checked_before_it_is_accepted_or_its_folder_is_used_ag
     world.stalled = set()
     world.settle()
     assert world.statuses() == {"a": "pending_acceptance", "b": "running"}
+
+
+def test_every_task_keeps_its_run_however_many_came_later(world, monkeypatch):
+    monkeypatch.setattr(views, "RECENT_RUNS", 2)
+    world.create(*(spec(id) for id in "abc"), managed=False)
+    detail = views.issue_detail(world.state)
+    assert [run.task_id for run in (*detail.recent_runs, *detail.earlier_runs)] == ["c", "b", "a"]

@@ -16,7 +16,7 @@ def take_pictures(page):
     button(page, "Accept").click()
     # By now a check has failed and its task was repaired, and the last tasks are to come.
     expect(region(page, "Running")).to_contain_text("Add --format")
-    expect(page.get_by_role("list", name="Waiting for")).to_contain_text("works on")
+    expect(region(page, "Running")).to_contain_text("Working")
     # With its requests left unanswered, the page holds still for both pictures.
     page.route("**/v1/**", lambda route: None)
     for scheme, name in (("light", "demo.png"), ("dark", "demo-dark.png")):

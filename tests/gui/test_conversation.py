@@ -46,7 +46,7 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     page.get_by_label("Permission mode").select_option("supervised")
     expect(page.get_by_label("Permission mode")).to_have_value("supervised")
     send(page, "ask <b>rm `ls`</b>")
-    expect(page.get_by_text("asks for permission: <b>rm `ls`</b>")).to_be_visible()
+    expect(page.get_by_text("one asks: <b>rm `ls`</b>")).to_be_visible()
     assert_accessible(page)
 
     page.keyboard.press("Control+k")

@@ -102,7 +102,7 @@ def test_fleet_follows_live_work_and_a_late_confirmation_is_a_conflict(tutti, vi
     page.get_by_role("tab", name="Messages").click()
 
     header.get_by_role("button", name="Cancel the turn").click()
-    expect(dialog).to_contain_text(re.compile("Slow work.*Running.*stops at once"))
+    expect(dialog).to_contain_text(re.compile("Slow work.*Planning.*stops at once"))
     tutti.write("release")
     expect(page.locator(".evidence-call")).to_have_count(2)
     visitor.expect_errors("status of 409")
@@ -112,7 +112,7 @@ def test_fleet_follows_live_work_and_a_late_confirmation_is_a_conflict(tutti, vi
 
     header.get_by_role("button", name="Cancel the turn").click()
     dialog.get_by_role("button", name="Cancel the turn").click()
-    expect(header).to_contain_text("Cancelled")
+    expect(header).to_contain_text("Canceled")
     expect(page.get_by_text("No response")).to_be_visible()
     page.emulate_media(color_scheme="dark")
     assert_accessible(page)

@@ -83,7 +83,7 @@ def override_and_accept(page):
 
 def outlast_the_daemon(page, tutti, visitor):
     expect(region(page, "Running")).to_contain_text("Do a")
-    expect(page.get_by_role("list", name="Waiting for")).to_contain_text("one works on 'a'")
+    expect(region(page, "Running")).to_contain_text("Working")
     until(lambda: tutti.turns(task="a"))
     button(page, "Pause").click()
     expect(button(page, "Resume")).to_be_visible()
@@ -161,7 +161,8 @@ def follow_links(page, visitor):
     expect(page.get_by_role("tab", selected=True)).to_have_text("Board")
     page.go_forward()
     expect(page.get_by_role("tab", selected=True)).to_have_text("Graph")
-    assert page.title() == f"{MARKUP} · Tutti"
+    # The planner's last words repeat the comment, which was a question.
+    assert page.title() == f"(1) {MARKUP} · Tutti"
     expect(page.locator("main img, main b, main i")).to_have_count(0)
 
     phone = visitor.visit(deep_link)

@@ -85,6 +85,7 @@ def _ending(task: SoloTask) -> StatusInput:
         known.label = None if task.state == "closed" else task.state.capitalize()
     elif task.diffstat and not (task.diffstat.files_changed or task.ignored_work):
         known.effective_health, known.reason = "no_result", "It changed nothing."
+        known.label = f"{_ENDINGS.get(task.review_state, 'Closed')}, with no change"
     else:
         unfinished = None if task.outcome == "done" else f"It was closed as {task.outcome}."
         known.reason = contradiction(task) or warning(task.verified_checks) or unfinished

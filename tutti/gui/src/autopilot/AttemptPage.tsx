@@ -68,7 +68,7 @@ function Notices({ attempt }: { attempt: Attempt }) {
   if (!progress) return null;
   return (
     <>
-      {!progress.terminal && <Waits waits={progress.waits} own={["review_ticket"]} />}
+      {!progress.terminal && <Waits waits={progress.waits} />}
       {reason && reason !== attempt.request?.url && (
         <Notice tone={progress.tone === "error" ? "danger" : "neutral"}>
           <Prose>{reason}</Prose>
