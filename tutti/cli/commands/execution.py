@@ -1,7 +1,6 @@
 """`execution`: watching and steering."""
 
 import sys
-import time
 import uuid
 from pathlib import Path
 

@@ -8,12 +8,12 @@ from tutti.admin.trial import Trial, open_trial
 from tutti.executions import commands, result, store, views
 from tutti.executions.model import ArchiveOperation, Publication
 from tutti.executions.progress import progress
-from tutti.server.routes.progress import machine_waits
 from tutti.landing.views import ResultView
 from tutti.landing.views import view as result_view
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Model, RepositoryPath, WithoutNul
 from tutti.server.routes import results
+from tutti.server.routes.progress import machine_waits
 from tutti.server.routing import WORKSPACE, Routes
 from tutti.server.services import Services
 from tutti.sessions.workspaces import Workspace
