@@ -112,6 +112,8 @@ def test_a_lasting_refusal_pauses_the_project_and_costs_no_second_turn(pilot, fo
     forge.fail("create_request", 422, times=math.inf)
     pilot.control("resume")
     paused("422")
+    (need,) = pilot.tutti.get("/v1/inbox")["items"]
+    assert (need["command"], "422" in need["what"]) == ("tutti autopilot resume widgets", True)
     assert (pilot.attempt(second)["status"], forge.tip("agent/2-1")) == ("queued", None)
 
     forge.faults.clear()

@@ -232,7 +232,9 @@ def test_a_forge_in_trouble_loses_nothing(pilot, forge):
     finished = pilot.take()
     pilot.until(finished, lambda found: found["steps"] and found["steps"][-1]["retries"] > 8)
     behind = pilot.take()
-    assert pilot.attempt(behind)["status"] == "queued"
+    (queued,) = (each for each in pilot.attempts() if each["status"] == "queued")
+    (wait,) = queued["progress"]["waits"]
+    assert (wait["reason"], "503" in wait["text"]) == ("forge", True)
     forge.faults.clear()
     for each in finished, behind:
         assert pilot.ends(each, "completed")["number"] == 1

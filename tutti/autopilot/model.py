@@ -52,6 +52,8 @@ class AutopilotProject(Stamped):
     """Its checkout is not fit for another attempt."""
     trouble: Hindrance | None = None
     """Why the last poll failed."""
+    held_up: Hindrance | None = None
+    """Why a running attempt's step is tried again. Until it works, no other attempt starts."""
     failures: dict[int, str] = {}
     """By ticket, the attempts that failed or were blocked, until a retry or the ticket's end."""
     polled_at_unix_ms: int | None = None

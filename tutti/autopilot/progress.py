@@ -106,6 +106,8 @@ def _waits(subject: WorkRef, situation: Situation) -> Iterator[Wait]:
         yield wait(subject, "user", "ticket_review", text, since, read)
     elif attempt.status == "queued":
         yield _hindrance(project) or _in_line(subject, attempt, project)
+    elif attempt.hindered and project.paused and project.paused.attempt_id == attempt.id:
+        yield from filter(None, [_hindrance(project)])
     elif attempt.status == "running":
         yield from _running(subject, attempt, situation.turn)
     elif project.registered and attempt.id in project.failures.values():
@@ -123,7 +125,7 @@ def _in_line(subject: WorkRef, attempt: Attempt, project: AutopilotProject) -> W
     if blockers := attempt.ticket.blocked_by:
         text = f"Its ticket is blocked by {', '.join(blockers)}, which must be closed first."
         return wait(subject, "provider", "forge", text, attempt.blocked_since_unix_ms or since)
-    if trouble := project.trouble:
+    if trouble := project.trouble or project.held_up:
         return wait(subject, "provider", "forge", trouble.reason, trouble.since_unix_ms)
     return wait(subject, "agent", "slot", "Other work must end before it can start.", since)
 

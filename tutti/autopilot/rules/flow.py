@@ -1,7 +1,7 @@
 """What follows from any change: polling, starting attempts, and carrying each one on."""
 
 from tutti.autopilot import messages
-from tutti.autopilot.model import EDITION, Attempt, Ending, ProjectStatus
+from tutti.autopilot.model import EDITION, Attempt, Ending, Hindrance, ProjectStatus
 from tutti.autopilot.state import Autopilot, effect
 from tutti.runtime.change import Change
 from tutti.sessions.messages import CancelAll
@@ -21,6 +21,7 @@ def advance(state: Autopilot, change: Change) -> None:
         if not (attempt.in_pass or attempt.waiting or attempt.working_invocation):
             attempt.passes, attempt.in_pass = attempt.passes + 1, True
             change.emit(current_pass(attempt))
+    project.held_up = _held_up(state)
     _show_status(state, change)
 
 
@@ -87,6 +88,16 @@ def _start_attempts(state: Autopilot, change: Change) -> None:
         attempt.branch = settings.branch_for(attempt.ticket.number, attempt.number, attempt.id)
         state.set_status(attempt, "running", change)
         post_status(state, attempt, change)
+
+
+def _held_up(state: Autopilot) -> Hindrance | None:
+    for attempt in state.having("running"):
+        if attempt.hindered and (step := attempt.running_step):
+            reason = (
+                f"Ticket #{attempt.ticket.number} must get past “{step.name}” first. {step.error}"
+            )
+            return Hindrance(reason=reason, since_unix_ms=step.started_at_unix_ms, needs_user=False)
+    return None
 
 
 def _over_the_limit(state: Autopilot) -> bool:
