@@ -84,11 +84,11 @@ def test_search_follows_titles_and_messages_as_they_change(ground):
     ground.open("9c1e-77", "Rewrite the Café parser")
     ground.open("b", "Other", "Look at src/token_stream.py")
     ground.say("b", "Much to say. " * 20 + "The par")
-    assert ground.ids(query="par") == ["b", "9c1e-77"]
+    assert ground.ids(query="par") == ["9c1e-77", "b"]
     ground.say("b", "ser is slow", more=True)
     assert ground.ids(query="par") == ["9c1e-77"]
 
-    by_message, by_title = ground.list(query="PARSER").records
+    by_title, by_message = ground.list(query="PARSER").records
     assert (by_message.match.text[0], by_message.match.text[-18:]) == ("…", "The parser is slow")
     assert by_title.match is None
     ground.say("b", "Later")
@@ -136,6 +136,16 @@ def test_search_finds_the_end_of_an_output_and_words_inside_japanese(ground):
     ground.sessions.handle("b", messages.Purge("b", "admission"))
     ground.open("b", "Reborn")
     assert ground.ids(query="追加") == ground.ids(query="書式") == []
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 50])
+def test_hits_in_titles_come_before_newer_ones_in_messages(ground, limit):
+    for id, title in enumerate(["Parser", "Other", "Parser again", "More"]):
+        ground.open(str(id), title, "Mend the parser")
+    pages = [ground.list(limit=limit, query="parser")]
+    while cursor := pages[-1].next_cursor:
+        pages.append(ground.list(cursor, limit, query="parser"))
+    assert [record.ref.id for page in pages for record in page.records] == ["2", "0", "3", "1"]
 
 
 def test_tuttis_own_prompts_match_no_search(ground):

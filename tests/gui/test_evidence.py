@@ -9,6 +9,9 @@ from playwright.sync_api import expect
 from tests.evidence.ground import Ground
 from tests.gui.browser import PHONE, assert_accessible
 from tests.harness import task, wait_for_file
+from tests.operating import shell_steps
+from tests.solo.driver import report, submit
+from tests.waiting import until
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -153,3 +156,29 @@ def test_a_hit_and_a_link_lead_to_their_call_open_and_whole(stopped, visitor):
     page.reload()
     expect(call(131)).to_be_in_viewport()
     expect(call(131)).to_have_attribute("aria-expanded", "true")
+
+
+def test_a_checks_whole_output_is_searched_and_the_list_keeps_its_place(stopped, visitor):
+    with closing(Ground(stopped.state.root)) as ground:
+        for number in range(45):
+            ground.open(f"s{number}", f"Chore {number}.")
+            ground.end(f"s{number}")
+    stopped.commit({".tutti.yaml": shell_steps(checks="echo zebra crossing; seq 400; exit 1")})
+    page = visitor.open(tutti := stopped.start(), "/history")
+    records = page.get_by_label("Records")
+    row = records.get_by_role("link", name="Chore 20.")
+    expect(records.get_by_role("link", name="Chore 44.")).to_be_visible()
+    records.evaluate("list => list.scrollTo(0, 1200)")
+    expect(row).to_be_in_viewport()
+    top = row.bounding_box()["y"]
+
+    submit(tutti, f"touch a; {report()}").until(state="open")
+    expect(page.get_by_text("46 records")).to_be_visible()
+    until(lambda: abs(row.bounding_box()["y"] - top) < 2)
+    page.get_by_role("link", name="Home").click()
+    page.go_back()
+    expect(row).to_be_in_viewport()
+
+    page.get_by_role("searchbox").fill("zebra")
+    records.get_by_role("link", name="zebra crossing").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text(re.compile(r"zebra crossing\s*1\s*2"))

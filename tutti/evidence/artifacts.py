@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from tutti.evidence.model import ArtifactContent
+from tutti.evidence.model import ArtifactContent, StoredArtifact
 from tutti.lib.errors import Refusal
 from tutti.storage.database import Reader
 
@@ -45,6 +45,11 @@ class Artifacts:
         artifact.preview_base64 = base64.b64encode(data).decode()
         artifact.preview_truncated = len(data) < size
         return artifact
+
+    def end_of(self, artifact: StoredArtifact, most: int) -> str:
+        """The last bytes of its file as text, or nothing if there is no such file."""
+        found = self.preview(ArtifactContent(**dict(artifact)), -most, most)
+        return base64.b64decode(found.preview_base64 or "").decode(errors="replace")
 
     def file(self, artifact: ArtifactContent) -> Path:
         if not (path := self._locate(artifact)):

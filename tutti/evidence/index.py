@@ -11,6 +11,9 @@ from typing import Any
 
 from tutti.admin.accounts import Accounts
 from tutti.config.live import LiveConfig
+from tutti.config.paths import StateDir
+from tutti.evidence import search
+from tutti.evidence.artifacts import Artifacts
 from tutti.evidence.model import Kind, Ref, SourceName, StoredArtifact
 from tutti.evidence.source import Observation, Produced, Source, State
 from tutti.evidence.sources import SOURCES
@@ -69,6 +72,7 @@ def find(reader: Reader, key: str | None) -> Row | None:
 class Index:
     def __init__(self, db: Database, config: LiveConfig) -> None:
         self._db, self._config = db, config
+        self._files = Artifacts(StateDir(db.path.parent).jobs)
         accounts = Accounts(db, config)
         self.sources: dict[Kind, Source[Any]] = {
             each.kind: each(config, accounts) for each in SOURCES
@@ -154,7 +158,8 @@ class Index:
             if isinstance(note, State):
                 changed |= _signal(tx, position, note)
             else:
-                _keep(tx, position, note.branch_id or ref.key, note.artifact)
+                sequence = _keep(tx, position, note.branch_id or ref.key, note.artifact)
+                search.index_output(tx, self._files, note.artifact, position, sequence)
         if not changed:
             return []
         # The plus has SQLite read the few live records rather than all the children.
@@ -223,13 +228,16 @@ def _signal(tx: Transaction, position: int, note: State) -> bool:
     return bool(previous != note.state)
 
 
-def _keep(tx: Transaction, position: int, holder: str, artifact: StoredArtifact) -> None:
-    tx.execute(
+def _keep(tx: Transaction, position: int, holder: str, artifact: StoredArtifact) -> int:
+    """Returns its sequence."""
+    (sequence,) = tx.column(
         "insert into evidence_artifacts (id, record, holder, body) values (?, ?, ?, ?) "
         "on conflict do update "
-        "set body = json_set(excluded.body, '$.createdAt', json_extract(body, '$.createdAt'))",
+        "set body = json_set(excluded.body, '$.createdAt', json_extract(body, '$.createdAt')) "
+        "returning sequence",
         artifact.artifact_id,
         position,
         holder,
         artifact.model_copy(update={"created_at": tx.now}).model_dump_json(),
     )
+    return int(sequence)

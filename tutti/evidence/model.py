@@ -55,12 +55,13 @@ class RecordCapabilities(Model):
 
 
 class SearchMatch(Model):
-    """The message in which a search found its words."""
+    """The message in which a search found its words, or else the artifact."""
 
-    branch_id: str
-    message_id: str
     text: str
-    cursor: str
+    branch_id: str = ""
+    message_id: str = ""
+    cursor: str = ""
+    artifact_id: str | None = None
 
 
 class EvidenceRecord(Model):

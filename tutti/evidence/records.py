@@ -73,7 +73,7 @@ class Records:
             if wanted.covers(row.entry.project, row.entry.source):
                 counts["running"] -= 1
                 counts[self._verdict(row).status] += 1
-        found, rest = self._walk(wanted, facets, min(int(cursor or _NEWEST), _NEWEST), limit)
+        found, rest = self._ranked(wanted, facets, int(cursor or _NEWEST), limit)
         return RecordPage(
             records=found,
             counts=counts,
@@ -111,14 +111,30 @@ class Records:
             ),
         )
 
+    def _ranked(
+        self, wanted: Filter, facets: list[str], cursor: int, limit: int
+    ) -> tuple[list[EvidenceRecord], int]:
+        """Hits in titles come first. A cursor among the other hits is `_NEWEST` higher."""
+        if not wanted.query.strip():
+            return self._walk(wanted, facets, None, min(cursor, _NEWEST), limit)
+        best: list[EvidenceRecord] = []
+        if cursor <= _NEWEST:
+            titles = Search(self.reader, wanted.query, beyond_titles=False)
+            best, rest = self._walk(wanted, facets, titles, cursor, limit)
+            if rest:
+                return best, rest
+        others = Search(self.reader, wanted.query, beyond_titles=True)
+        at_most = min(cursor - _NEWEST, _NEWEST) if cursor > _NEWEST else _NEWEST
+        found, rest = self._walk(wanted, facets, others, at_most, limit - len(best))
+        return best + found, rest and rest + _NEWEST
+
     def _walk(
-        self, wanted: Filter, facets: list[str], at_most: int, limit: int
+        self, wanted: Filter, facets: list[str], search: Search | None, at_most: int, limit: int
     ) -> tuple[list[EvidenceRecord], int]:
         """Filters and search take turns to skip to their next hit, until they agree on one.
 
         Also returns the position at which to go on, or 0 at the end.
         """
-        search = Search(self.reader, wanted.query) if wanted.query.strip() else None
         found: list[EvidenceRecord] = []
         for _ in range(limit + STEP_LIMIT):
             position = self._newest(facets, at_most)

@@ -1,16 +1,20 @@
-"""Finds records by the words of their title and of one of their messages, newest record first."""
+"""Finds records by the words of their title and of one message or one check's output."""
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from tutti.evidence.model import SearchMatch
-from tutti.storage.database import Reader
+from tutti.evidence.artifacts import Artifacts
+from tutti.evidence.model import SearchMatch, StoredArtifact
+from tutti.lib.secrets import redact
+from tutti.storage.database import Reader, Transaction
 
 MOST_WORDS = 12
 PREFIX_LENGTH = 8
 """The longest that the index of titles holds. A longer one would read all of its matches."""
 SHORTEST_ID = 4
+PASS_BYTES, FAILURE_BYTES = 32 * 1024, 256 * 1024
+"""How much of the end of a check's output is searched."""
 _SEQUENCE_BITS = 32
 """A message is indexed under its record's position, followed by its own sequence."""
 _BATCH = 128
@@ -53,6 +57,7 @@ class _Word:
         self.text = word.removeprefix("#")
         self._titles: _Hits | None = None
         self._messages: _Hits | None = None
+        self._outputs: _Hits | None = None
         if word != self.text:
             # A ticket's number, which as a word would be in every message.
             self._titles = matching("evidence_titles", f'title: "{self.text}"')
@@ -60,14 +65,18 @@ class _Word:
             start = f'"{word[:PREFIX_LENGTH]}"*'
             self._titles = matching("evidence_titles", start if in_ids else f"title: {start}")
             self._messages = matching("evidence_words", f'"{word}"')
+            self._outputs = matching("evidence_outputs", f'"{word}"')
         elif len(word) >= _TRIGRAM:
             self._messages = matching("evidence_unspaced", f'"{word}"')
         else:
             self._messages = _Hits(reader, "evidence_unspaced", "instr(text, ?)", word)
 
-    def newest(self, at_most: int) -> int:
+    def newest(self, at_most: int, beyond_titles: bool) -> int:
         in_title = self._titles.highest(at_most) if self._titles else 0
-        return max(in_title, self.message(_last_key(at_most)) >> _SEQUENCE_BITS)
+        if self._titles and not beyond_titles:
+            return in_title
+        key = _last_key(at_most)
+        return max(in_title, max(self.message(key), self.output(key)) >> _SEQUENCE_BITS)
 
     def is_in_title(self, position: int) -> bool:
         if self._titles:
@@ -77,43 +86,76 @@ class _Word:
     def message(self, at_most: int) -> int:
         return self._messages.highest(at_most) if self._messages else 0
 
+    def output(self, at_most: int) -> int:
+        return self._outputs.highest(at_most) if self._outputs else 0
+
 
 class Search:
-    def __init__(self, reader: Reader, query: str) -> None:
-        self._reader = reader
+    """Walks the records whose title has all the words, or with `beyond_titles` the other hits."""
+
+    def __init__(self, reader: Reader, query: str, beyond_titles: bool) -> None:
+        self._reader, self._beyond_titles = reader, beyond_titles
         words = re.findall(r"#\d+\b|[^\W_]+", query)[:MOST_WORDS]
         in_ids = bool(words) and len(words[0]) >= SHORTEST_ID
         self._words = [_Word(reader, word, in_ids) for word in words]
-        self._message_key: int | None = None
+        self._message_key = self._output_key = 0
 
     def newest(self, at_most: int) -> int:
         """`at_most` if that position matches. Otherwise a lower one, above which none does."""
-        if (shared := min((word.newest(at_most) for word in self._words), default=0)) < at_most:
+        found = (word.newest(at_most, self._beyond_titles) for word in self._words)
+        if (shared := min(found, default=0)) < at_most:
             return shared
         missing = [word for word in self._words if not word.is_in_title(at_most)]
-        self._message_key = _message_with(missing, at_most) if missing else None
-        return at_most - 1 if self._message_key == 0 else at_most
+        if not (missing and self._beyond_titles):
+            return at_most - 1 if missing or self._beyond_titles else at_most
+        self._message_key = _latest([word.message for word in missing], at_most)
+        self._output_key = _latest([word.output for word in missing], at_most)
+        return at_most if self._message_key or self._output_key else at_most - 1
 
     def match(self) -> SearchMatch | None:
         """For the latest hit, unless its title shows the words."""
-        if not self._message_key:
-            return None
-        sequence = self._message_key % 2**_SEQUENCE_BITS
-        sql = "select id, session_id, text from messages where sequence = ?"
-        ((id, session_id, text),) = self._reader.rows(sql, sequence)
+        if self._message_key:
+            sequence = self._message_key % 2**_SEQUENCE_BITS
+            sql = "select id, session_id, text from messages where sequence = ?"
+            ((id, session_id, text),) = self._reader.rows(sql, sequence)
+            return SearchMatch(
+                text=self._around(text),
+                branch_id=session_id,
+                message_id=id,
+                cursor=str(sequence + 1),
+            )
+        if self._output_key:
+            text = self._reader.value(
+                "select text from evidence_outputs where rowid = ?", self._output_key
+            )
+            sql = "select id from evidence_artifacts where sequence = ?"
+            id = self._reader.value(sql, self._output_key % 2**_SEQUENCE_BITS)
+            return SearchMatch(text=self._around(text), artifact_id=id)
+        return None
+
+    def _around(self, text: str) -> str:
         places = (re.search(word.text, text, re.IGNORECASE) for word in self._words)
         start = max(0, next((each.start() for each in places if each), 0) - _BEFORE)
-        shown = "…" * bool(start) + " ".join(text[start : start + _AROUND].split())
-        return SearchMatch(
-            branch_id=session_id, message_id=id, text=shown, cursor=str(sequence + 1)
-        )
+        return "…" * bool(start) + " ".join(text[start : start + _AROUND].split())
 
 
-def _message_with(words: Sequence[_Word], position: int) -> int:
-    """The key of the record's latest message that has all the words, or 0."""
+def index_output(
+    tx: Transaction, files: Artifacts, artifact: StoredArtifact, position: int, sequence: int
+) -> None:
+    """Has a check's output found, the first time that it is seen."""
+    key = (position << _SEQUENCE_BITS) + sequence
+    if artifact.kind == "check" and not tx.value(
+        "select 1 from evidence_outputs where rowid = ?", key
+    ):
+        text = files.end_of(artifact, PASS_BYTES if artifact.outcome == "pass" else FAILURE_BYTES)
+        tx.execute("insert into evidence_outputs (rowid, text) values (?, ?)", key, redact(text))
+
+
+def _latest(indexes: Sequence[Callable[[int], int]], position: int) -> int:
+    """The key of the record's latest text that is in all the indexes, or 0."""
     key = _last_key(position)
     while key > position << _SEQUENCE_BITS:
-        if (shared := min(word.message(key) for word in words)) == key:
+        if (shared := min(highest(key) for highest in indexes)) == key:
             return key
         key = shared
     return 0

@@ -252,3 +252,13 @@ def inbox(db: sqlite_utils.Database) -> None:
         "create index workflows_revising on workflows (session_id) "
         "where json_extract(body, '$.workflow.status') = 'in_progress'"
     )
+
+
+@migrations()
+def check_output(db: sqlite_utils.Database) -> None:
+    """An output is indexed under its record's position, followed by its artifact's sequence."""
+    db.execute("create virtual table evidence_outputs using fts5(text)")
+    db.execute(
+        "create trigger evidence_output_removed after delete on evidence_artifacts begin "
+        "delete from evidence_outputs where rowid = (old.record << 32) + old.sequence; end"
+    )

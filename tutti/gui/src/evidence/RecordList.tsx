@@ -8,7 +8,7 @@ import { Empty, Loaded, Loading } from "~/ui/States";
 import { Ago } from "~/ui/Time";
 import { VirtualList } from "~/ui/VirtualList";
 import type { useRecords } from "./queries";
-import { changed, type EvidenceRecord, KINDS, selecting, useView } from "./state";
+import { changed, type EvidenceRecord, KINDS, selecting, useView, type View } from "./state";
 
 /** Each is read again on every change, so past this the list moves on instead of growing. */
 const MOST_PAGES = 10;
@@ -18,7 +18,7 @@ const keyOf = (row: EvidenceRecord | "more") =>
 
 export function RecordList(props: { records: ReturnType<typeof useRecords>; liveOnly: boolean }) {
   const { records } = props;
-  const { listCursor } = useView();
+  const { project, statuses, sources, query, listCursor } = useView();
   return (
     <>
       {listCursor && (
@@ -39,6 +39,14 @@ export function RecordList(props: { records: ReturnType<typeof useRecords>; live
               items={rows}
               keyOf={keyOf}
               rowHeight={58}
+              keepsPlace={JSON.stringify([
+                props.liveOnly,
+                project,
+                statuses,
+                sources,
+                query,
+                listCursor,
+              ])}
               onNearEnd={grows && !records.isFetching ? records.fetchNextPage : undefined}
             >
               {(row) => {
@@ -72,11 +80,9 @@ export function RecordRow({ record }: { record: EvidenceRecord }) {
   const { ref, match, verdict } = record;
   const place =
     !view.project && workspaces.length > 1 && workspaces.find(({ id }) => id === record.project);
-  const found = match && {
-    pane: "messages" as const,
-    messageId: match.messageId,
-    messageCursor: match.cursor,
-  };
+  const found: View | null = match?.artifactId
+    ? { pane: "artifacts", artifactId: match.artifactId }
+    : match && { pane: "messages", messageId: match.messageId, messageCursor: match.cursor };
   const about = [record.verdict.label, KINDS[ref.kind], record.agent, place ? place.name : ""];
   const note = match?.text ?? verdict.reason;
   return (

@@ -17,6 +17,8 @@ export function useRecords(view: View, liveOnly: boolean) {
   };
   return useInfiniteQuery({
     ...following,
+    // Back leads to the same rows.
+    gcTime: 300_000,
     queryKey: ["records", view.listCursor, query],
     initialPageParam: view.listCursor ?? "",
     queryFn: ({ pageParam: cursor, signal }) =>

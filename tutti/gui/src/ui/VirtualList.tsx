@@ -33,6 +33,8 @@ interface Props<T> {
   follow?: boolean;
   /** The row to show first. Such a list does not follow. */
   startsAt?: number;
+  /** It opens where the reader last left the list of this name. By default, that is its label. */
+  keepsPlace?: string;
   overscan?: number;
   className?: string;
   ref?: Ref<ListHandle>;
@@ -40,10 +42,18 @@ interface Props<T> {
 
 const NEAR = 5;
 
+/** The key of the first row in view, by list. */
+const places = new Map<string, string>();
+
 /** Fills its flex parent and scrolls. Only the rows in view exist in the page. */
 export function VirtualList<T>(props: Props<T>) {
   const { items, keyOf, onNearEnd, onNearStart } = props;
-  const [startsAt] = useState(props.startsAt);
+  const { keepsPlace = props.follow ? "" : props.label } = props;
+  const [startsAt] = useState(() => {
+    const left = items.findIndex((item) => keyOf(item) === places.get(keepsPlace));
+    return props.startsAt ?? (left > 0 ? left : undefined);
+  });
+  const [atTop, setAtTop] = useState(true);
   const follow = props.follow && startsAt === undefined;
   const scroller = useRef<HTMLElement>(null);
   const list = useVirtualizer({
@@ -52,7 +62,8 @@ export function VirtualList<T>(props: Props<T>) {
     estimateSize: () => props.rowHeight,
     getItemKey: useCallback((index: number) => keyOf(items[index] as T), [items, keyOf]),
     overscan: props.overscan ?? 8,
-    anchorTo: follow ? "end" : "start",
+    // At its very top a list shows what arrives. Anywhere else, its rows stay where they are.
+    anchorTo: follow || !atTop ? "end" : "start",
     // The library keeps the place when earlier rows come. `useFollowing` keeps the end.
     scrollEndThreshold: -1,
   });
@@ -82,6 +93,11 @@ export function VirtualList<T>(props: Props<T>) {
       className={classes("virtual", props.className)}
       aria-label={props.label}
       tabIndex={0}
+      onScroll={({ currentTarget: { scrollTop } }) => {
+        setAtTop(scrollTop < 1);
+        const first = scrollTop < 1 ? "" : list.getVirtualItemForOffset(scrollTop + 1)?.key;
+        if (keepsPlace) places.set(keepsPlace, `${first}`);
+      }}
     >
       <ul style={{ height: list.getTotalSize() }}>
         {rows.map(({ key, index, start }) => (
