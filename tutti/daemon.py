@@ -189,7 +189,7 @@ def _place_worktrees(state: StateDir, config: LiveConfig) -> None:
 
 
 def _to_its_holder(app: Services, fact: TurnSettled) -> Report:
-    if fact.holder.startswith(HOLDER_PREFIX) and fact.role != "source":
+    if fact.holder.startswith(HOLDER_PREFIX) and fact.role in ("solo", "autopilot"):
         return Report(app.results, fact.holder, fact)
     match fact.role:
         case "source" | "run" | "reviewer":

@@ -76,6 +76,9 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     forge.merge(draft, squash=True)
     Task(tutti, result.id).until(state="closed")
     assert (result.get()["merged"], len(forge.requests), problems(tutti)) == (True, 1, [])
+    result.commit({"b.txt": ""})
+    result.do("publish")
+    assert [each.state for each in forge.requests] == ["merged", "open"]
 
 
 @pytest.mark.parametrize("forge", ["github"], indirect=True)

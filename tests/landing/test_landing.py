@@ -35,7 +35,10 @@ def test_a_merge_that_is_red_or_conflicts_moves_nothing_until_sync_has_mended_it
     tutti.write("repair", "echo new > calls")
     assert "has all of trunk, and passes" in said(tutti, "sync", id)
     assert {each["session"] for each in tutti.turns(repair=True)} == {tutti.turns()[0]["session"]}
-    assert "Landed on trunk" in said(tutti, "land", id)
+    changes = said(tutti, "result", id, "--diff")
+    assert ("+new" in changes, "theirs" in changes) == (True, False)
+    landed = said(tutti, "land", id)
+    assert ("Landed on trunk" in landed, "cached" in landed) == (True, False)
     assert (tutti.repo / "calls").read_text() == "new\n"
     assert tutti.git("rev-parse", "trunk^") == before
     assert "Did it." in tutti.git("log", "-1", "--format=%b")
@@ -129,6 +132,7 @@ def test_what_lands_is_the_users_signed_and_only_they_let_a_red_check_pass(tutti
         assert result.post(verb, token=token).status == 403
     assert "tutti task list" in refused(tutti, "land", "nothing", code=1)
     assert "no branch gone" in refused(tutti, "land", result.id, "--onto", "gone")
+    assert "no branch trunk~1" in result.post("land", onto="trunk~1").message
     assert "has: 'checks'" in result.post("land", allowFailing=["tests"]).message
     assert result.post("fix").refusal == (400, "no_draft")
     assert "--allow-failing" in result.do("land", "failed")

@@ -32,6 +32,8 @@ class Request:
     """The verdict on that."""
     ignored_files: Callable[[], list[str]] = list
     """Finds what the agent wrote that the commit lacks."""
+    afresh: bool = False
+    """No earlier pass of the same files stands in for this commit's."""
 
 
 def check(bench: Bench, request: Request) -> list[CheckResult]:
@@ -46,7 +48,8 @@ def check(bench: Bench, request: Request) -> list[CheckResult]:
     runner, worktree = Runner(bench, recipe, _memory(bench, request.id)), bench.check_worktree()
     judge = _Judge(runner, worktree, request.ends_work)
 
-    found = judge.verdict("work", request.commit, range(len(recipe.checks)), may_keep=not final)
+    everything = range(len(recipe.checks))
+    found = judge.verdict("work", request.commit, everything, not final, request.afresh)
     if red := [index for index, each in found.items() if each.status != "pass"]:
         on_base = judge.verdict("base", base, red, may_keep=False) if touched else found
         ignored = request.ignored_files()
@@ -103,11 +106,14 @@ class _Judge:
     worktree: CheckTree
     ends_work: bool
 
-    def verdict(self, name: str, commit: str, wanted: Collection[int], may_keep: bool) -> Results:
+    def verdict(
+        self, name: str, commit: str, wanted: Collection[int], may_keep: bool, afresh: bool = False
+    ) -> Results:
         runner, memory = self.runner, self.runner.memory
         setting, keys, cached = memory.once(
             f"{name}:cache", tuple[str, dict[int, str], Results], lambda: self._look_up(commit)
         )
+        cached = {} if afresh else cached
 
         def run(attempt: str, which: Collection[int]) -> dict[int, Tried]:
             keeps = may_keep and attempt == "first"

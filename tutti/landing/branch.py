@@ -80,7 +80,7 @@ class Branch:
     def target_tip(self) -> str:
         if not (target := self.state.target):
             raise Refusal("no_result", "The work began on no branch. Name one with --onto.")
-        if not (tip := self.repository.resolve(HEADS + target)):
+        if not (tip := self.repository.refs(HEADS + target).get(HEADS + target)):
             raise Refusal(
                 "no_result",
                 f"There is no branch {target} in {self.repository.root}. Make it with `git "

@@ -1,11 +1,27 @@
 """Rules for a result's draft: pushing to it, watching it, and mending what it shows."""
 
-from tutti.executions.model import Publication
+from tutti.executions.model import Destination, Publication
 from tutti.forges import ChangeRequest
 from tutti.landing import errands, messages
 from tutti.landing.errands import end, enter
 from tutti.landing.model import Delivery, Watch
 from tutti.runtime.change import Change
+
+
+def aim(state: Delivery, destination: Destination, head: str) -> None:
+    """Work that goes on after its draft was merged gets a new one, which needs a new branch."""
+    result, origin, earlier = state.result, state.origin, state.result.publication
+    first = origin.remote_branch or origin.branch
+    branch, request = (earlier.branch, earlier.request) if earlier else (first, None)
+    if request and request.state == "merged" and head not in (request.head, result.pushed_commit):
+        branch, request = f"{first}-after-{request.number}", None
+    result.publication = Publication(
+        destination=destination,
+        branch=branch,
+        commit=head,
+        number=result.next_number(),
+        request=request,
+    )
 
 
 def push(state: Delivery, commit: str, change: Change) -> None:
@@ -19,6 +35,7 @@ def pushed(state: Delivery, report: messages.Pushed, change: Change) -> None:
     publication.status, publication.commit = "published", report.commit
     publication.error, publication.retry_at_unix_ms = "", None
     publication.request, publication.number = report.request, result.next_number()
+    result.pushed_commit = report.commit
     said = f"Pushed {publication.branch} at {report.commit[:12]}"
     if count := len(result.answers):
         said += f", and answered {count} comment{'s' * (count > 1)}"

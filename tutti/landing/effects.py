@@ -8,7 +8,7 @@ from typing import Any
 from actors import Message
 from tutti.config.variables import unpack
 from tutti.forges import inert_plain
-from tutti.git.landing import Target
+from tutti.git.landing import InTheWay, Target
 from tutti.landing import messages
 from tutti.landing.messages import Head
 from tutti.landing.model import Landing
@@ -69,7 +69,8 @@ def _examine(scene: Scene) -> Message[None]:
     state, branch = scene.state, scene.branch
 
     def bring_up_to_date() -> Head:
-        head = scene.gather(state.errand.proposed_commit)
+        edits = scene.save_edits() if state.errand.verb == "check" else []
+        head = branch.gather(*edits, state.errand.proposed_commit)
         if state.errand.verb == "sync":
             return branch.take(head, branch.target_tip(), state.target or "")
         upstream = state.errand.upstream_commit
@@ -120,10 +121,12 @@ def _land(scene: Scene) -> Message[None]:
 def _merge(scene: Scene, target: Target) -> _Try:
     scene.stop_if_unwanted()
     state, repository, options = scene.state, scene.branch.repository, scene.state.errand.options
-    head, tip = scene.gather(), scene.branch.target_tip()
+    head, tip = scene.branch.gather(), scene.branch.target_tip()
     if repository.has_taken(tip, head.commit):
         return _Try(head, tip)
-    stat = repository.diffstat(repository.merge_base(tip, head.commit) or tip, head.commit)
+    if not (shared := repository.merge_base(tip, head.commit)):
+        raise InTheWay(f"{target.branch} shares no history with this work. Name another branch.")
+    stat = repository.diffstat(shared, head.commit)
     message = render(__package__, "commit.md", origin=state.origin, stat=stat, options=options)
     merge = target.candidate(tip, head.commit, inert_plain(message), options.squash)
     if not merge.commit:
@@ -140,7 +143,7 @@ def _target(scene: Scene) -> Target:
 
 
 def _lend(scene: Scene) -> Message[None]:
-    head = scene.gather()
+    head = scene.branch.gather()
     if not (head.placed and (worktree := scene.tasks_worktree())):
         bench = scene.benches.at(scene.branch.site, scene.work)
         worktree = bench.take_worktree(LENT_WORKTREE)

@@ -135,6 +135,7 @@ class Result(Stamped):
     """What was last merged in from its target."""
     landings: list[Landing] = []
     publication: Publication | None = None
+    pushed_commit: str | None = None
     answers: list[Answer] = []
     watch: Watch = Watch()
 

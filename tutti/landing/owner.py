@@ -5,6 +5,7 @@ from functools import partial
 
 from tutti.agents.catalog import Catalog
 from tutti.config.live import LiveConfig
+from tutti.jobs.model import worker_of
 from tutti.landing import store
 from tutti.landing.actor import Results
 from tutti.landing.branch import Branch
@@ -18,7 +19,7 @@ from tutti.sessions.messages import Open, Submit
 from tutti.sessions.model import Session
 from tutti.sessions.store import SESSIONS
 from tutti.storage.database import Database, Reader
-from tutti.worktrees.machines import MachineNeeds
+from tutti.worktrees.machines import LOCAL, MachineNeeds
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ class ResultOwners:
         round, errand = state.rounds[effect.number - 1], state.result.errands[-1]
         start, repair = errand.start_commit or "", round.repair
         lead = f"Merge {state.target}" if repair and repair.conflicts else "Repair"
+        machine = (worker_of(session.cwd) or LOCAL) if session.conversation_id else ""
         workplace = Workplace(
             name=errand.worktree_name,
             start=start,
             since=start,
             branch=None,
-            needs=MachineNeeds(session.agent_target_id, round.turn_id),
+            needs=MachineNeeds(session.agent_target_id, round.turn_id, machine),
             setup_subject=start,
             ref=f"turns/{round.number}",
             title=f"{'Address the review' if round.message else lead}: {state.origin.title}",

@@ -82,7 +82,7 @@ def _read(scene: Scene) -> Message[None]:
         return messages.DraftRead(seen)
     # A reviewer may have pushed to it, as by accepting a suggestion.
     remote, ref = publication.destination.remote, branch.site.ref("draft")
-    head = scene.gather(theirs := branch.repository.fetch(remote, publication.branch, ref))
+    head = branch.gather(theirs := branch.repository.fetch(remote, publication.branch, ref))
     base, tip = _upstream(scene, publication)
     if branch.repository.conflicts(head.commit, tip):
         head = branch.take(head, tip, base)

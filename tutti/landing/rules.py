@@ -1,6 +1,5 @@
 """Rules for the user's commands, and for what their steps report."""
 
-from tutti.executions.model import Publication
 from tutti.landing import drafts, errands, messages
 from tutti.landing.errands import end, enter
 from tutti.landing.messages import Begin, Begun
@@ -26,7 +25,11 @@ _FIRST_STAGES: dict[Verb, ErrandStage] = {
 def begin(state: Delivery, command: Begin, change: Change) -> Begun:
     """Asking for what is under way only follows it."""
     result, origin, verb, current = state.result, state.origin, command.verb, state.result.errand
-    if current and (current.verb, current.options) == (verb, command.options):
+    if (
+        current
+        and not current.outcome
+        and (current.verb, current.options) == (verb, command.options)
+    ):
         return Begun(number=current.number)
     if current and (current.stage, verb) != ("lent", "check"):
         raise in_use(result, origin.short_id)
@@ -38,13 +41,7 @@ def begin(state: Delivery, command: Begin, change: Change) -> Begun:
         current.stage, current.outcome = "ended", "done"
     result.project, result.variables = command.project, command.variables
     if command.destination:
-        result.publication = Publication(
-            destination=command.destination,
-            branch=origin.remote_branch or origin.branch,
-            commit=command.head,
-            number=result.next_number(),
-            request=result.publication.request if result.publication else None,
-        )
+        drafts.aim(state, command.destination, command.head)
     if command.fix:
         result.watch.fixes_left, result.watch.tried_keys = state.project.repairs, []
     return Begun(number=_start(state, verb, change, command).number)
@@ -66,10 +63,10 @@ def in_use(result: Result, short_id: str) -> Refusal:
 def cancel(state: Delivery, command: messages.Cancel, change: Change) -> None:
     """Edits of the user's are never dropped, so a takeover only ends with `check`."""
     errand = state.result.errand
-    if not errand or command.number not in (None, errand.number):
+    if command.number not in (None, errand and errand.number):
         return
     state.result.watch.fixes_left = 0
-    if errand.stage in ("lent", "tidying"):
+    if not errand or errand.stage in ("lent", "tidying"):
         return
     errand.stopping = True
     if round := state.result.live_round:

@@ -16,7 +16,7 @@ from tutti.jobs.model import worker_of
 from tutti.landing import messages, store
 from tutti.landing.actor import Results
 from tutti.landing.branch import Branch
-from tutti.landing.messages import Head, Step
+from tutti.landing.messages import Step
 from tutti.landing.model import Delivery
 from tutti.rounds.following import Diverged
 from tutti.runtime.work import ATTEMPTS, Performer, Report, Work
@@ -48,8 +48,8 @@ class Scene:
         """After a crash the step goes on with the same commit, and so with the same jobs."""
         return Memory(self.benches.db, self.work, self.effect.holder, self.effect.id)
 
-    def gather(self, *more: str | None) -> Head:
-        """With whatever the user has edited in a worktree of this work."""
+    def save_edits(self) -> list[str]:
+        """The commits with whatever the user has edited in a worktree of this work."""
         self.branch.require()
         edits, task = [], self.state.origin.open_task
         if task and (worktree := self.tasks_worktree()):
@@ -59,7 +59,7 @@ class Scene:
         if (lent := self.benches.at(site, self.work).worktree(LENT_WORKTREE)).ready:
             ref = site.ref(f"edits/{self.effect.number}")
             edits.append(lent.save(LATE_EDITS, ref, site.footing.bases))
-        return self.branch.gather(*edits, *more)
+        return edits
 
     def tasks_worktree(self) -> Tree | None:
         """That of an open task on this machine, brought abreast of the branch."""
@@ -77,7 +77,8 @@ class Scene:
         if not self.state.project.has_checks:
             return []
         bench = self.benches.at(self.branch.standing_on(base), self.work)
-        request = checker.Request(f"{self.effect.id}:{commit}", commit, ends_work=True)
+        id, lands = f"{self.effect.id}:{commit}", self.state.errand.verb == "land"
+        request = checker.Request(id, commit, ends_work=True, afresh=lands)
         return checker.check(bench, request)
 
     def stop_if_unwanted(self) -> None:

@@ -114,7 +114,9 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
     found.unchecked = bool(head) and found.checks_configured and not verdict
     publication = found.publication
     request = publication and publication.request
-    found.merged = bool(request and request.state == "merged" and request.head == last)
+    found.merged = bool(
+        request and request.state == "merged" and last in (request.head, state.result.pushed_commit)
+    )
     if tip := found.target_branch and repository.resolve(HEADS + found.target_branch):
         found.merged = found.merged or repository.has_taken(tip, last)
         if head and not found.merged and not repository.contains(head, tip):
@@ -136,7 +138,14 @@ def _warnings(found: ResultView) -> Iterator[str]:
     elif found.target_moved:
         yield f"{moved}. The result still merges cleanly, but that merge was not checked."
     publication = found.publication
-    if publication and publication.status == "published" and publication.commit != head:
+    request = publication and publication.request
+    if (
+        publication
+        and request
+        and request.state == "open"
+        and publication.status == "published"
+        and publication.commit != head
+    ):
         yield f"The draft is at {publication.commit[:12]}, and lacks the latest work."
 
 

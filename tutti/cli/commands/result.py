@@ -22,7 +22,8 @@ onto_option = click.option(
 @click.command("result", cls=Command)
 @click.argument("id")
 @click.option("--cancel", is_flag=True, help="Stop its command, and any further automatic `fix`.")
-def show_result(id: str, cancel: bool) -> None:
+@click.option("--diff", is_flag=True, help="Show its changes, with later commits and repairs.")
+def show_result(id: str, cancel: bool, diff: bool) -> None:
     """Show a result: its branch, its checks and its draft.
 
     ID is any unique start of the id of an execution, a task or an attempt.
@@ -30,6 +31,11 @@ def show_result(id: str, cancel: bool) -> None:
     $ tutti result 3f2a
     """
     client = connect()
+    if diff and not cancel:
+        from tutti.cli.commands.execution import show_diff
+
+        show_diff(client.get(f"{path_of(id)}/diff"), stat=False)
+        return
     found = client.post(f"{path_of(id)}/cancel") if cancel else client.get(path_of(id))
     if cancel and found["command"]:
         found = until_it_rests(client, found)

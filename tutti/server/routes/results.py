@@ -1,7 +1,6 @@
 """From a result to merged code. `resultID` is any unique start of its work's id."""
 
 import uuid
-from pathlib import Path
 
 from pydantic import Field
 
@@ -9,6 +8,8 @@ from tutti.admin.trial import Trial, open_trial
 from tutti.agents import providers
 from tutti.agents.terminal import terminal_command
 from tutti.executions.model import Destination
+from tutti.executions.result import Diff
+from tutti.jobs.model import worker_of
 from tutti.landing import messages, origins, store
 from tutti.landing.branch import Branch
 from tutti.landing.model import Delivery, LandingOptions, Verb
@@ -21,8 +22,12 @@ from tutti.lib.templates import render
 from tutti.server.routing import Routes
 from tutti.server.services import Services
 from tutti.sessions import workspaces
+from tutti.storage.database import Reader
 
 route = Routes("/v1/results/{resultID}")
+
+TIDY_SECONDS = 30
+"""A client may see how a command has gone before its worktrees are removed."""
 
 
 class ResultQuery(Model):
@@ -34,6 +39,15 @@ class ResultQuery(Model):
 def get_any_result(app: Services, result_id: str, query: ResultQuery) -> ResultView:
     """Its branch, verdict and draft as they are now, and its latest command."""
     return view(find(app, result_id), query.command)
+
+
+@route("GET", "/diff")
+def get_result_diff(app: Services, result_id: str) -> Diff:
+    """All that it would add to its target, with later commits and repairs. Cut at 1 MiB."""
+    branch = Branch(state := find(app, result_id))
+    head = branch.require()
+    since, base = branch.since(head), state.origin.site.footing.base_commit
+    return Diff.between(branch.repository, base if base and since == head else since, head, [])
 
 
 class ResultRequest(Closed):
@@ -164,6 +178,11 @@ def _begin(
     destination: Destination | None = None,
     fix: bool = False,
 ) -> ResultView:
+    def tidied(reader: Reader) -> bool:
+        result = store.RESULTS.get(reader, state.result.id)
+        return not (result and result.errand and result.errand.outcome)
+
+    app.db.wait_for(tidied, TIDY_SECONDS)
     app.config.refresh()
     with app.db.read() as reader:
         workspace = workspaces.require(reader, state.result.workspace_id)
@@ -179,7 +198,7 @@ def _terminal(app: Services, state: Delivery) -> Terminal:
     with app.db.read() as reader:
         session = session_of(reader, state, app.catalog)
         place = workspaces.require(reader, session.workspace_id).place
-    if not Path(session.cwd).is_absolute():
+    if worker_of(session.cwd):
         message = "Its conversation is on a worker. Commit on its branch, and run `tutti check`."
         raise Refusal("worker_unavailable", message)
     agent = app.catalog.require(place, session.agent_target_id).config
