@@ -391,3 +391,24 @@ def test_a_missing_program_is_named_unless_setup_may_make_it(tmp_path):
     first, second = missing_programs(load_project(tmp_path), tmp_path, "/usr/bin:/bin")
     assert "needs ./bootstrap, which is missing" in first
     assert second.startswith("`absent install` needs absent, which is not on PATH")
+
+
+@pytest.mark.parametrize(
+    ("files", "run"),
+    [
+        ({"package.json": package(test="mocha", start="node app.js")}, "npm run start"),
+        (
+            {"web/package.json": package(test="vitest run", dev="vite")},
+            "sh -c 'exec npm run dev -- --port=$TUTTI_PORT' @web",
+        ),
+        (
+            {"manage.py": "", "requirements.txt": "django", "app/tests.py": ""},
+            "sh -c 'exec .venv/bin/python manage.py runserver $TUTTI_PORT'",
+        ),
+        ({"Cargo.toml": "", "src/main.rs": ""}, "cargo run"),
+        ({"Cargo.toml": "", "src/lib.rs": ""}, None),
+    ],
+)
+def test_what_starts_the_project_is_written_with_its_port(init, files, run):
+    found = init(files, programs=()).run
+    assert (found and lines([found])[0]) == run

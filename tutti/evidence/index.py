@@ -17,6 +17,7 @@ from tutti.evidence.artifacts import Artifacts
 from tutti.evidence.model import Kind, Ref, SourceName, StoredArtifact
 from tutti.evidence.source import Observation, Produced, Source, State
 from tutti.evidence.sources import SOURCES
+from tutti.evidence.sources.results import observe_result
 from tutti.lib.model import Model
 from tutti.lib.secrets import redact
 from tutti.progress.status import Status, StatusInput, derive_status
@@ -124,7 +125,7 @@ class Index:
             for document in tx.written:
                 if isinstance(document, source.table.model):
                     seen.append((source.table.id_of(document), None))
-                seen += source.observe(document)
+                seen += [*source.observe(document), *observe_result(kind, document)]
             for id, note in seen:
                 touched.setdefault(Ref(kind=kind, id=id), []).extend([note] if note else [])
         return touched

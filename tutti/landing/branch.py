@@ -55,6 +55,11 @@ class Branch:
         base = taken if taken and self.repository.is_ancestor(taken, head) else base
         return own_since(self.site, self.repository, base, head)
 
+    def changes_begin(self, head: str) -> str:
+        """For a diff, which is wanted also once the target has all of it."""
+        since = self.since(head)
+        return since if since != head else self.state.result.taken_commit or self.site.footing.base_commit or head
+
     def peek(self) -> str | None:
         """Its head, as far as that can be told without a merge."""
         head = self.repository.resolve(HEADS + self.name)

@@ -28,6 +28,8 @@ class ResultView(Model):
     target_branch: str | None
     head_commit: str | None = None
     """Absent until there is something to take, and if the branch was deleted."""
+    since_commit: str | None = None
+    """Where its own changes begin. Given once the branch has moved past the work's last commit."""
     checks_configured: bool
     verdict: Verdict | None
     """The one on its head, or else the latest."""
@@ -111,6 +113,8 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
         return
     found.head_commit, verdict = head, state.verdict_on(last)
     found.verdict = verdict or found.verdict
+    if head and head != state.origin.head:
+        found.since_commit = branch.changes_begin(head)
     found.unchecked = bool(head) and found.checks_configured and not verdict
     publication = found.publication
     request = publication and publication.request
@@ -135,6 +139,8 @@ def _warnings(found: ResultView) -> Iterator[str]:
     moved = f"{found.target_branch} has moved since"
     if found.conflict_paths:
         yield f"{moved}, and would conflict in {', '.join(found.conflict_paths[:8])}."
+    elif found.target_moved and found.command and found.command.remedy == "sync":
+        yield f"{moved}."
     elif found.target_moved:
         yield f"{moved}. The result still merges cleanly, but that merge was not checked."
     publication = found.publication

@@ -68,6 +68,9 @@ def print_way_on(found: Json, shown_commit: str | None = None) -> None:
         lines.append(screen.text(f"{found['targetBranch']} already has this work."))
     elif landing and landing["headCommit"] == found["headCommit"]:
         lines.append(screen.text(f"It was landed on {landing['branch']}."))
+    if shown_commit and found["sinceCommit"] and not found["merged"]:
+        diff = screen.text(f"tutti result {found['shortId']} --diff", "cyan")
+        lines.append(Text.assemble("The branch has gained commits. To see it as it is now: ", diff))
     width = max((len(_LABELS[verb]) for verb in found["offers"]), default=0) + 3
     for verb in found["offers"]:
         command = screen.text(f"tutti {verb} {found['shortId']}", "cyan")

@@ -44,10 +44,9 @@ def get_any_result(app: Services, result_id: str, query: ResultQuery) -> ResultV
 @route("GET", "/diff")
 def get_result_diff(app: Services, result_id: str) -> Diff:
     """All that it would add to its target, with later commits and repairs. Cut at 1 MiB."""
-    branch = Branch(state := find(app, result_id))
+    branch = Branch(find(app, result_id))
     head = branch.require()
-    since, base = branch.since(head), state.origin.site.footing.base_commit
-    return Diff.between(branch.repository, base if base and since == head else since, head, [])
+    return Diff.between(branch.repository, branch.changes_begin(head), head, [])
 
 
 class ResultRequest(Closed):

@@ -3,6 +3,7 @@ import { api } from "~/api/client";
 import { sendInput } from "~/api/sessions";
 import { DiffView } from "~/diff/DiffView";
 import type { Review } from "~/diff/ReviewBar";
+import { useLaterChanges } from "~/landing/api";
 import { Select } from "~/ui/Field";
 import { Empty, Loading } from "~/ui/States";
 import { toast } from "~/ui/Toasts";
@@ -58,9 +59,10 @@ export function Changes(props: Props) {
   const runs = detail.data?.runs ?? [];
   const run = runs.find((each) => each.runId === (runId ?? task?.latestRunId));
   const { baseCommit, headCommit } = board.snapshot.execution;
+  const later = useLaterChanges(board.issue.issueId);
   const [oldCommit, newCommit] = task
     ? [run?.startCommit, run?.resultCommit]
-    : [baseCommit, headCommit];
+    : [later?.oldCommit ?? baseCommit, later?.newCommit ?? headCommit];
   const options = [
     { value: "", label: board.finished ? "The whole result" : "All accepted work" },
     ...board.tasks

@@ -84,7 +84,8 @@ function Latest({ result }: { result: Result }) {
   if (!command) return null;
   if (command.outcome === "failed") return <Failure error={command.summary} />;
   if (command.stage === "ended") {
-    if (command.verb === "publish" || !command.summary) return null;
+    const isOutdated = command.verb !== "land" && (result.unchecked || result.targetMoved);
+    if (command.verb === "publish" || isOutdated || !command.summary) return null;
     return (
       <Notice tone={command.outcome === "done" ? "success" : "neutral"}>
         <Prose>{command.summary.split("\n")[0] ?? ""}</Prose>

@@ -13,3 +13,9 @@ export const useResult = (id: string) =>
     refetchOnWindowFocus: "always",
     gcTime: 0,
   });
+
+/** The ends of a result's diff, if a sync, a fix or the user has added to the work's own. */
+export function useLaterChanges(id: string) {
+  const { sinceCommit, headCommit } = useResult(id).data ?? {};
+  return sinceCommit && headCommit ? { oldCommit: sinceCommit, newCommit: headCommit } : undefined;
+}

@@ -1,5 +1,6 @@
 import "~/conversation/conversation.css";
 import "./tasks.css";
+import { useLaterChanges } from "~/landing/api";
 import { Link, useNavigate, useParams, useSearch } from "@tanstack/react-router";
 import { ClipboardCheck, FileDiff, MessageSquare } from "lucide-react";
 import { useSession } from "~/api/sessions";
@@ -90,6 +91,7 @@ function Panes({ task }: { task: Task }) {
 }
 
 function Changes({ task }: { task: Task }) {
+  const later = useLaterChanges(task.task_id);
   if (!task.head_oid || !task.changes?.files) {
     return (
       <Empty icon={FileDiff} title="No changes to show">
@@ -108,6 +110,7 @@ function Changes({ task }: { task: Task }) {
       workspaceId={task.workspace_id}
       oldCommit={task.base_oid}
       newCommit={task.head_oid}
+      {...(atWork(task) ? undefined : later)}
       review={review}
     />
   );
