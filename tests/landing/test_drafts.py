@@ -24,7 +24,7 @@ def hosted(tutti, forge, files):
 
 
 def needs(tutti):
-    return [each["what"] for each in tutti.get("/v1/inbox")["items"] if each["kind"] == "result"]
+    return [each for each in tutti.get("/v1/inbox")["items"] if each["kind"] == "result"]
 
 
 def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the_work(
@@ -48,9 +48,14 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     shown = said(tutti, "task", "status", id)
     assert all(each in shown for each in ("CI fails", "2 review comments", f"tutti fix {id}"))
 
+    (need,) = needs(tutti)
+    assert (need["soloTaskId"], need["command"]) == (result.id, f"tutti fix {id}")
+    assert "CI fails on the draft: tests. 2 review comments" in need["text"]
+
     pushed = forge.tip(draft.branch)
     tutti.write("repair", "touch bad")
-    assert "Nothing was pushed" in result.do("fix", "failed")
+    tutti.ok("POST", "/v1/actions", need["actions"][0] | {"shownWith": need["subject"]})
+    until(lambda: any("Nothing was pushed" in each["text"] for each in needs(tutti)))
     assert (forge.tip(draft.branch), forge.answers(draft, inline)) == (pushed, [])
     prompt = tutti.turns(repair=True)[0]["prompt"]
     assert all(each in prompt for each in ("> ERROR: a.txt lacks two", '"a.txt", line 1'))
@@ -69,6 +74,7 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     forge.set_ci(draft, "passed")
     result.until(lambda found: found["draft"] and found["draft"]["ci"]["status"] == "passed")
     assert (result.get()["warnings"], "Nothing to fix" in result.do("fix")) == ([], True)
+    assert needs(tutti) == []
     for thread, words in ((inline, "About Say two."), (general, "About Why at all.")):
         (answer,) = forge.answers(draft, thread)
         assert (words in answer, answer.count("About")) == (True, 1)
@@ -142,6 +148,7 @@ def test_autopilot_fixes_its_own_draft_and_the_user_can_land_the_attempt(stopped
     found = result.until(lambda found: found["offers"][:1] == ["fix"])
     assert (found["fixesLeft"], len(tutti.turns(repair=True))) == (0, 1)
 
+    assert [each["attemptId"] for each in needs(tutti)] == [attempt["id"]]
     assert "CI fails" in said(tutti, "attach", attempt["id"][:8])
     result.do("land")
     assert ((tutti.repo / "1.txt").read_text(), problems(tutti)) == ("mended\n", [])

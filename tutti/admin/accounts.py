@@ -12,6 +12,9 @@ from tutti.config.live import LiveConfig
 from tutti.executions import progress as executions
 from tutti.executions import store as issues
 from tutti.executions.model import Checkpoint, Issue, Run, Task
+from tutti.landing import progress as landing
+from tutti.landing import store as results
+from tutti.landing.model import HOLDER_PREFIX, Result
 from tutti.lib.model import Json, Model
 from tutti.lib.secrets import redact
 from tutti.plans import planning
@@ -41,6 +44,7 @@ TABLES: dict[WorkKind, Table[Any]] = {
     "task": solo.SOLO_TASKS,
     "attempt": autopilot.ATTEMPTS,
     "project": autopilot.PROJECTS,
+    "result": results.RESULTS,
 }
 _REVISING = "json_extract(body, '$.workflow.status') = 'in_progress'"
 _UNFINISHED: dict[WorkKind, str] = {
@@ -49,6 +53,7 @@ _UNFINISHED: dict[WorkKind, str] = {
     "execution": f"select id from issues where {issues.UNFINISHED}",
     "task": f"select id from solo_tasks where {solo.UNFINISHED}",
     "project": "select id from autopilot_projects",
+    "result": "select id from results where busy union select id from results where watched",
 }
 
 
@@ -66,6 +71,8 @@ class Accounts:
             return None
         if isinstance(document, Issue):
             return executions.progress(issues.as_saved(reader, document, self._config.current))
+        if isinstance(document, Result):
+            return _of_result(reader, document)
         effects = outbox.open_effects(reader, ref.id)
         return _progress(reader, document).also_waiting(setbacks(ref, effects))
 
@@ -110,11 +117,26 @@ def _progress(reader: Reader, document: Model) -> Progress:
     raise TypeError(type(document))
 
 
+def _of_result(reader: Reader, result: Result) -> Progress | None:
+    if not (state := results.load(reader, result.holder)):
+        return None
+    turn = current_turn(reader, state.origin.session.id) if result.live_round else None
+    progress = landing.progress(state, turn)
+    effects = outbox.open_effects(reader, result.holder)
+    return progress.also_waiting(setbacks(progress.subject, effects))
+
+
 def _touched(tx: Transaction) -> Iterator[WorkRef]:
     """The work whose waits on the user may have changed."""
     kinds = {table.name: kind for kind, table in TABLES.items()}
     yield from (WorkRef(kind=kinds[name], id=id) for name, id in tx.removed if name in kinds)
+    for name, id in tx.removed:
+        theirs = "select id from results where json_extract(body, '$.workId') = ?"
+        for result in tx.column(theirs, id) if name == issues.ISSUES.name else ():
+            yield WorkRef(kind="result", id=result)
     for id in tx.troubled:
+        if id.startswith(HOLDER_PREFIX):
+            yield WorkRef(kind="result", id=id.removeprefix(HOLDER_PREFIX))
         yield from (WorkRef(kind=k, id=id) for k, table in TABLES.items() if table.get(tx, id))
     for document in list(tx.written):
         match document:
@@ -132,6 +154,8 @@ def _touched(tx: Transaction) -> Iterator[WorkRef]:
                 yield WorkRef(kind="task", id=id)
             case Attempt(project_id=id) | AutopilotProject(id=id):
                 yield WorkRef(kind="project", id=id)
+            case Result(id=id):
+                yield WorkRef(kind="result", id=id)
 
 
 def _around_session(reader: Reader, id: str) -> Iterator[WorkRef]:
@@ -180,4 +204,7 @@ def _place(reader: Reader, wait: Wait, document: Model) -> Json:
             return {"kind": "task", "solo_task_id": document.task_id}
         case Attempt():
             return {"kind": "autopilot", "attempt_id": document.id, "title": document.title}
+        case Result():
+            names = {"issue": "issue_id", "task": "solo_task_id", "attempt": "attempt_id"}
+            return {"kind": "result", names[document.kind]: document.work_id}
     return {"kind": "autopilot"}

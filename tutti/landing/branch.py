@@ -58,7 +58,11 @@ class Branch:
     def changes_begin(self, head: str) -> str:
         """For a diff, which is wanted also once the target has all of it."""
         since = self.since(head)
-        return since if since != head else self.state.result.taken_commit or self.site.footing.base_commit or head
+        return (
+            since
+            if since != head
+            else self.state.result.taken_commit or self.site.footing.base_commit or head
+        )
 
     def peek(self) -> str | None:
         """Its head, as far as that can be told without a merge."""

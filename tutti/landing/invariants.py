@@ -4,13 +4,17 @@ from collections.abc import Iterator
 
 from tutti.landing.errands import carrier
 from tutti.landing.model import Delivery
+from tutti.landing.progress import progress
+from tutti.progress.model import unaccounted
 from tutti.rounds import invariants
+from tutti.sessions.store import current_turn
 from tutti.storage.database import Reader
 
 
 def violations(reader: Reader, state: Delivery) -> Iterator[str]:
     result, errand = state.result, state.result.errand
-    found = list(invariants.violations(reader, state))
+    standing = progress(state, current_turn(reader, state.origin.session.id))
+    found = [*invariants.violations(reader, state), *unaccounted(standing)]
     if bool(result.live_round) != bool(errand and errand.stage == "working"):
         found.append("Its round and its command disagree on whether an agent works.")
     if errand and (effect := carrier(state)) and effect.id not in state.promised:

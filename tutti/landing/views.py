@@ -9,6 +9,7 @@ from tutti.git.refs import HEADS
 from tutti.landing.branch import Branch
 from tutti.landing.model import Delivery, Errand, Landing, Verb
 from tutti.landing.origins import OriginKind, Verdict
+from tutti.landing.progress import draft_troubles
 from tutti.lib.model import Model
 from tutti.rounds.repairs import RepairView, repair_views
 
@@ -88,21 +89,6 @@ def view(state: Delivery, number: int | None = None) -> ResultView:
         offers = dict.fromkeys(_offers(state, found))
         found.offers = [each for each in offers if each == "publish" or not origin.busy]
     return found
-
-
-def draft_troubles(state: Delivery) -> Iterator[str]:
-    watch = state.result.watch
-    if watch.error and state.result.watched:
-        yield f"The draft cannot be watched. {watch.error}"
-    if not (watch.troubles and watch.state):
-        return
-    if watch.state.ci.status == "failed":
-        yield f"CI fails on the draft: {', '.join(each.name for each in watch.state.ci.failing)}."
-    if count := len(watch.threads):
-        waits = "comments wait" if count > 1 else "comment waits"
-        yield f"{count} review {waits} for an answer."
-    if watch.state.conflicts:
-        yield "The draft conflicts with its target."
 
 
 def _look_at_git(state: Delivery, found: ResultView) -> None:

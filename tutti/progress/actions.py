@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from tutti.lib.model import Json, Model
 
-WorkKind = Literal["session", "plan", "execution", "task", "attempt", "project"]
+WorkKind = Literal["session", "plan", "execution", "task", "attempt", "project", "result"]
 ActionKind = Literal[
     "review_plan",
     "review_result",
@@ -39,6 +39,9 @@ ActionKind = Literal[
     "retry_task",
     "retry_close",
     "retry_attempt",
+    "fix",
+    "hand_back",
+    "cancel_command",
 ]
 How = Literal["send", "open", "terminal"]
 """A client sends it to the daemon, opens the work for a closer look, or shows its command."""
@@ -134,6 +137,12 @@ _OFFERS: dict[ActionKind, Json] = {
         "label": "Stop",
         "risk": "Its agent and its commands end. Its files are kept, and anything pushed stays.",
     },
+    "fix": {
+        "label": "Fix",
+        "risk": "An agent works on it. Tutti then pushes to the draft, and posts its answers.",
+    },
+    "hand_back": {"label": "Hand it back", "risk": "Your edits are committed and checked."},
+    "cancel_command": {"label": "Stop", "risk": "Its agent and its checks stop at once."},
     "retry_turn": {"label": "Try again"},
     "retry_provider": {"label": "Try again now"},
     "retry_task": {"label": "Retry", "risk": "An agent works on the task again, in a new Run."},

@@ -19,7 +19,7 @@ TOPIC = "workspace.inbox.updated"
 class InboxItem(Wait):
     """A wait on the user, with all that leads to its work."""
 
-    kind: Literal["plan", "question", "login", "execution", "task", "autopilot"]
+    kind: Literal["plan", "question", "login", "execution", "task", "autopilot", "result"]
     workspace_id: str
     title: str
     session_id: str | None = None

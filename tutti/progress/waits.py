@@ -39,6 +39,9 @@ WaitReason = Literal[
     "checks",
     "repair",
     "publishing",
+    "landing",
+    "takeover",
+    "draft",
     "ending",
 ]
 
@@ -69,6 +72,9 @@ LABELS: dict[WaitReason, str] = {
     "checks": "Checking",
     "repair": "Repairing",
     "publishing": "Publishing",
+    "landing": "Landing",
+    "takeover": "Taken over",
+    "draft": "Its draft needs work",
     "ending": "Ending",
 }
 _IDLE: tuple[WaitReason, ...] = ("slot", "machine", "provider", "forge", "backoff")

@@ -11,6 +11,7 @@ from tutti.lib.errors import Refusal
 from tutti.plans.messages import GiveUp
 from tutti.progress.actions import Action
 from tutti.runtime.aggregate import Aggregates, Provided
+from tutti.server.routes import results
 from tutti.server.services import Services
 from tutti.sessions import messages as sessions
 from tutti.sessions.store import TURNS
@@ -27,6 +28,11 @@ def act(app: Services, action: Action, text: str, check: Callable[[Reader], obje
     id = action.subject.id
     if action.kind == "recover":
         app.recovery.retry_failures(dry_run=False)
+    elif action.kind == "cancel_command":
+        results.cancel_result_command(app, id, results.Stop(command=action.arguments["number"]))
+    elif action.kind in ("fix", "hand_back"):
+        begin = results.fix_result if action.kind == "fix" else results.check_result
+        begin(app, id, results.ResultRequest())
     elif action.kind == "resume_project":
         app.autopilot.resume(id)
     elif action.kind == "retry_attempt":

@@ -10,10 +10,11 @@ import click
 from tutti.cli.autopilot_follow import ROOT, detach, follow, projects_of
 from tutti.cli.base import Failure, Group, Json, show, working
 from tutti.cli.client import connect, project_folder, segment
+from tutti.cli.commands.result import path_of
 from tutti.cli.follow import progress_of
 from tutti.cli.listing import limit_option, read_pages
 from tutti.cli.monitor.command import monitor
-from tutti.cli.render import autopilot_screen, screen
+from tutti.cli.render import autopilot_screen, result_card, screen
 from tutti.config.paths import StateDir
 
 
@@ -124,7 +125,12 @@ def inspect(attempt: str) -> None:
     """
     found = (client := connect()).get(_path(attempt))
     found["progress"] = progress_of(client, "attempt", found["id"])
-    show(found, (lambda: autopilot_screen.print_attempt(found)) if sys.stdout.isatty() else None)
+
+    def for_people() -> None:
+        autopilot_screen.print_attempt(found)
+        result_card.print_way_on(client.get(path_of(found["id"])), found["commit"])
+
+    show(found, for_people if sys.stdout.isatty() else None)
 
 
 @autopilot.command()

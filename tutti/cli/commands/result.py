@@ -4,14 +4,15 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import uuid
 
 import click
 
-from tutti.cli.base import Command, Failure, Json, show, working
+from tutti.cli.base import Command, Failure, Json, show, wants_json, working
 from tutti.cli.client import Client, connect, segment
+from tutti.cli.follow import follow
 from tutti.cli.render import result_card, screen
+from tutti.cli.render.waits import Telling
 from tutti.config import variables
 
 onto_option = click.option(
@@ -155,10 +156,26 @@ def _begin(client: Client, id: str, verb: str, **options: object) -> Json:
 
 
 def until_it_rests(client: Client, found: Json) -> Json:
-    while found["command"]["stage"] not in ("ended", "lent"):
-        time.sleep(0.1)
-        found = client.get(path_of(found["id"]), command=found["command"]["number"])
-    return found
+    """The result, once its command has ended or waits for the user."""
+    path, number, telling = path_of(found["id"]), found["command"]["number"], Telling()
+
+    def look(progress: Json) -> Json | None:
+        now: Json = client.get(path, command=number)
+        if now["command"]["stage"] in ("ended", "lent"):
+            return now
+        if not wants_json():
+            telling.tell([wait for wait in progress["waits"] if wait["idle"]])
+        relabel(progress["reason"] or progress["label"])
+        return None
+
+    way_back = f"tutti attach {found['shortId']}"
+    try:
+        with working("Starting") as relabel:
+            return follow(client, "result", found["resultId"], look, way_back=way_back)
+    except KeyboardInterrupt:
+        stop = f"tutti result {found['shortId']} --cancel"
+        screen.say(f"\nDetached. It goes on: `{way_back}` comes back, and `{stop}` stops it.")
+        raise click.Abort from None
 
 
 def finish(found: Json) -> None:

@@ -6,13 +6,15 @@ from typing import BinaryIO
 import click
 
 from tutti.cli.attaching import attach_option, ticket_option, upload
-from tutti.cli.base import Command, Failure, Json, show
+from tutti.cli.base import Command, Failure, Json, show, wants_json
 from tutti.cli.client import Client, connect, segment
 from tutti.cli.commands import task
 from tutti.cli.commands.agents import read_plan
 from tutti.cli.commands.result import finish, path_of, show_result, until_it_rests
 from tutti.cli.conversation import Follower, start_conversation, text_content
+from tutti.cli.follow import follow
 from tutti.cli.render import screen
+from tutti.cli.render.waits import Telling
 from tutti.cli.unchecked import has_checks, offer_checks
 from tutti.config import variables
 
@@ -88,6 +90,9 @@ def attach(id: str | None, message: str | None) -> None:
     $ tutti attach 3f2a --message "also export JSON"
     """
     client = connect()
+    if id and message is None and (found := _command_under_way(client, id)):
+        finish(until_it_rests(client, found))
+        return
     if id and not any(_matches(client, kind, id) for kind in ("session", "issue")):
         _attach_to_other_work(client, client.get(path_of(id)), message)
         return
@@ -119,19 +124,41 @@ def follow_to_the_end(follower: Follower, is_checked: bool = True) -> None:
         raise click.exceptions.Exit(1)
 
 
+def _command_under_way(client: Client, id: str) -> Json | None:
+    """The result, if a command such as `sync` is at work on it."""
+    try:
+        found: Json = client.get(path_of(id))
+    except Failure:
+        return None  # The id may be a conversation's, and is judged where that is looked for.
+    return (
+        found if found["command"] and found["command"]["stage"] not in ("ended", "lent") else None
+    )
+
+
 def _attach_to_other_work(client: Client, found: Json, message: str | None) -> None:
-    context, command = click.get_current_context(), found["command"]
-    if message is not None and found["kind"] == "task":
-        context.invoke(task.say, id=found["id"], message=message, reopen=True, wait=True)
+    context, id = click.get_current_context(), found["id"]
+    if found["kind"] == "task" and message is not None:
+        context.invoke(task.say, id=id, message=message, reopen=True, wait=True)
+    elif found["kind"] == "task":
+        context.invoke(task.wait_for, id=id)
     elif message is not None:
         how = f"Comment on its draft, and run `tutti fix {found['shortId']}`."
         raise Failure("forbidden", f"An attempt takes no message. {how}")
-    elif command and command["stage"] not in ("ended", "lent"):
-        finish(until_it_rests(client, found))
-    elif found["kind"] == "task":
-        context.invoke(task.wait_for, id=found["id"])
     else:
-        context.invoke(show_result, id=found["id"])
+        _follow_attempt(client, id)
+        context.invoke(show_result, id=id)
+
+
+def _follow_attempt(client: Client, id: str) -> None:
+    telling = Telling()
+
+    def look(progress: Json) -> Json | None:
+        if not wants_json():
+            telling.tell(progress["waits"])
+        return progress if progress["terminal"] else None
+
+    ended = follow(client, "attempt", id, look, way_back=f"tutti attach {id[:8]}")
+    screen.say(f"The attempt has ended: {ended['label']}. {ended['reason'] or ''}\n")
 
 
 def _matches(client: Client, kind: str, id: str) -> bool:

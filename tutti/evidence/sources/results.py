@@ -6,14 +6,12 @@ from tutti.evidence.model import Kind
 from tutti.evidence.source import Observation, Produced, State
 from tutti.evidence.sources.common import check_artifacts
 from tutti.landing.model import Result
-from tutti.landing.origins import OriginKind
+from tutti.landing.progress import WORK_KINDS
 from tutti.lib.model import Model
-
-_KINDS: dict[OriginKind, Kind] = {"issue": "execution", "task": "task", "attempt": "attempt"}
 
 
 def observe_result(kind: Kind, written: Model) -> Iterator[Observation]:
-    if not (isinstance(written, Result) and _KINDS[written.kind] == kind and written.errands):
+    if not (isinstance(written, Result) and WORK_KINDS[written.kind] == kind and written.errands):
         return
     errand, id = written.errands[-1], written.work_id
     number, title = str(errand.number), f"tutti {errand.verb}"

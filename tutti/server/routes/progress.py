@@ -50,7 +50,7 @@ class ProgressQuery(Model):
 
 @route("GET", "/progress/{kind}/{id}")
 async def get_progress(app: Services, kind: str, id: str, query: ProgressQuery) -> Progress:
-    """Of a session, plan, execution, task, attempt or project. Waiting holds no thread."""
+    """Of a session, plan, execution, task, attempt, project or result. Waiting holds no thread."""
     if kind not in get_args(WorkKind):
         raise Refusal(
             "malformed_request", f"The kinds of work are {', '.join(get_args(WorkKind))}."

@@ -24,7 +24,9 @@ const ICONS: Partial<Record<InboxItem["reason"], LucideIcon>> = {
 };
 
 /** The page on which an item is dealt with. */
-function placeOf({ subject, issueId, taskId, soloTaskId, sessionId }: InboxItem): LinkProps {
+function placeOf(item: InboxItem): LinkProps {
+  const { subject, issueId, taskId, soloTaskId, attemptId, sessionId } = item;
+  if (attemptId) return pageOf({ kind: "attempt", id: attemptId });
   if (soloTaskId) return pageOf({ kind: "task", id: soloTaskId });
   if (issueId) return pageOf({ kind: "execution", id: issueId }, { taskId: taskId ?? undefined });
   return pageOf(subject, { sessionId });

@@ -4,7 +4,6 @@ import { shortCommit } from "~/format";
 import { Confirm } from "~/ui/Dialog";
 import { Field } from "~/ui/Field";
 import { Anchor } from "~/ui/Markdown";
-import { Prose } from "~/ui/Prose";
 import { Notice } from "~/ui/States";
 import { pathOf, RESULT, type Result } from "./api";
 
@@ -54,15 +53,9 @@ export function PublishDialog({ result, onClose }: { result: Result; onClose: ()
 /** The draft as the forge last showed it, with the comments that wait for an answer. */
 export function Draft({ result: { publication, draft, threads } }: { result: Result }) {
   if (!publication) return null;
-  const { request, error, retryAtUnixMs } = publication;
+  const { request } = publication;
   return (
     <>
-      {retryAtUnixMs && (
-        <Notice tone="warning">
-          <Prose>{error}</Prose> Tutti tries again at {new Date(retryAtUnixMs).toLocaleTimeString()}
-          .
-        </Notice>
-      )}
       {request && (
         <Notice icon={GitPullRequestDraft}>
           Published at <code>{shortCommit(request.head)}</code>:{" "}

@@ -3,6 +3,9 @@ import { GitMerge, GitPullRequestDraft, ListChecks, RefreshCw, Wrench } from "lu
 import { useState } from "react";
 import { http } from "~/api/client";
 import { shortCommit } from "~/format";
+import { ActionButton } from "~/progress/ActionButton";
+import { useProgress } from "~/progress/api";
+import { WaitBody } from "~/progress/Waits";
 import { Button } from "~/ui/Button";
 import { Checks } from "~/ui/Checks";
 import { Prose } from "~/ui/Prose";
@@ -18,16 +21,6 @@ const OFFERS = {
   check: { label: "Check", icon: ListChecks },
   publish: { label: "Publish as a draft", icon: GitPullRequestDraft },
   fix: { label: "Fix", icon: Wrench },
-};
-
-const DOING: Record<string, string> = {
-  reading: "Reading the draft.",
-  checking: "Bringing the branch up to date, and checking it.",
-  working: "The agent is mending it.",
-  landing: "Merging and checking. Your branch moves only if that passes.",
-  pushing: "Pushing.",
-  lending: "Making its worktree ready for you.",
-  tidying: "Tidying up.",
 };
 
 /** The way from any result to merged code. The page shows the checks of `shownCommit` itself. */
@@ -75,32 +68,29 @@ export function Landing({ id, shownCommit }: { id: string; shownCommit?: string 
 
 function Latest({ result }: { result: Result }) {
   const { command } = result;
-  const send = useMutation({
-    mutationFn: (verb: "cancel" | "check") =>
-      verb === "check"
-        ? http.POST(`${RESULT}/check`, { ...pathOf(result), body: {} })
-        : http.POST(`${RESULT}/cancel`, { ...pathOf(result), body: { command: command?.number } }),
-  });
   if (!command) return null;
+  if (command.stage !== "ended") return <UnderWay id={result.resultId} />;
   if (command.outcome === "failed") return <Failure error={command.summary} />;
-  if (command.stage === "ended") {
-    const isOutdated = command.verb !== "land" && (result.unchecked || result.targetMoved);
-    if (command.verb === "publish" || isOutdated || !command.summary) return null;
-    return (
-      <Notice tone={command.outcome === "done" ? "success" : "neutral"}>
-        <Prose>{command.summary.split("\n")[0] ?? ""}</Prose>
-      </Notice>
-    );
-  }
-  const isLent = command.stage === "lent";
-  const button = (
-    <Button busy={send.isPending} onClick={() => send.mutate(isLent ? "check" : "cancel")}>
-      {isLent ? "Hand it back" : "Stop"}
-    </Button>
-  );
+  const isOutdated = command.verb !== "land" && (result.unchecked || result.targetMoved);
+  if (command.verb === "publish" || isOutdated || !command.summary) return null;
   return (
-    <Notice action={button}>
-      {isLent ? `You have taken it over, in ${command.directory}.` : DOING[command.stage]}
+    <Notice tone={command.outcome === "done" ? "success" : "neutral"}>
+      <Prose>{command.summary.split("\n")[0] ?? ""}</Prose>
+    </Notice>
+  );
+}
+
+function UnderWay({ id }: { id: string }) {
+  const progress = useProgress("result", id).data;
+  if (!progress) return null;
+  const buttons = progress.actions.map((action) => (
+    <ActionButton key={action.kind} offerer={progress} action={action} />
+  ));
+  return (
+    <Notice action={buttons}>
+      {progress.waits.map((wait) => (
+        <WaitBody key={wait.id} wait={wait} />
+      ))}
     </Notice>
   );
 }

@@ -48,5 +48,7 @@ export function pageOf({ kind, id }: Subject, more: Action["arguments"] = {}): L
       return { to: "/autopilot/$id", params: { id } };
     case "project":
       return { to: "/autopilot", search: { project: id } };
+    case "result":
+      return { to: "/" };
   }
 }

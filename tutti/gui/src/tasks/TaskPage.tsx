@@ -1,12 +1,12 @@
 import "~/conversation/conversation.css";
 import "./tasks.css";
-import { useLaterChanges } from "~/landing/api";
 import { Link, useNavigate, useParams, useSearch } from "@tanstack/react-router";
 import { ClipboardCheck, FileDiff, MessageSquare } from "lucide-react";
 import { useSession } from "~/api/sessions";
 import { Chat } from "~/conversation/Chat";
 import { DiffView } from "~/diff/DiffView";
 import type { Review } from "~/diff/ReviewBar";
+import { useLaterChanges } from "~/landing/api";
 import { Located } from "~/shell/Located";
 import { useSideBySide } from "~/shell/width";
 import { Page } from "~/ui/Page";
