@@ -45,6 +45,8 @@ ENDINGS = (
     *("collect", "delete_task", "delete", "clear", "shut_down"),
 )
 """Operations that use up what they name come last, in this order."""
+NOT_IN_THE_SCENE = ("/archive", "/terminal")
+"""The reads of these need an archived execution, and an agent with a terminal program."""
 LONGEST_URL = 15_000
 INVOKE = "/v1/cli/commands/{commandID}/invoke"
 
@@ -212,7 +214,8 @@ def main(tutti, casts):
     print(dict(sorted(fuzzer.statuses.items())))
     assert not fuzzer.faults
     # Refusals alone would leave the shapes of replies unchecked.
-    assert not [each for each in unanswered if each.startswith("GET") and "archive" not in each]
+    reads = [each for each in unanswered if each.startswith("GET")]
+    assert not [each for each in reads if not each.endswith(NOT_IN_THE_SCENE)]
 
 
 if __name__ == "__main__":

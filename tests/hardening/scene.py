@@ -63,6 +63,7 @@ def set_scene(tutti, forge):
         "checkpointID": fence["activeCheckpointId"],
         "expectedGraphRevision": fence["graphRevision"],
         "issueID": execution.id,
+        "resultID": execution.id,
         "taskID": "a",
         "content": written,
         "planning-source": "traditional_plan",

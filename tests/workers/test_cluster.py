@@ -12,6 +12,7 @@ import trustme
 import yaml
 
 from tests.harness import task, wait_for_file
+from tests.landing.driver import Result
 from tests.operating import environment, written_issue
 from tests.solo.driver import TASKS, report, submit
 from tests.waiting import until
@@ -168,6 +169,14 @@ def test_a_solo_task_outlives_each_kill_and_takes_a_follow_up_and_a_close(cluste
     solo.post("cancel")
     solo.until(state="open", outcome="cancelled")
     assert solo.file("permission") == "allowed"
+
+    # A sync is repaired where the conversation is, and the task's worktree then catches up.
+    tutti.commit({"work.txt": "theirs\n"})
+    tutti.write("repair", "echo both > work.txt")
+    Result(tutti, solo.id).do("sync")
+    solo.say(f"cp work.txt seen.txt; {report()}")
+    solo.until(state="open", outcome="done")
+    assert solo.file("seen.txt") == "both"
     assert {each["agent"] for each in tutti.turns(session=session)} == {"beta"}
 
     beta.process.terminate()

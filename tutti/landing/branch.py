@@ -87,7 +87,10 @@ class Branch:
         return head
 
     def target_tip(self) -> str:
-        if not (target := self.state.target):
+        return self.tip_of(self.state.target)
+
+    def tip_of(self, target: str | None) -> str:
+        if not target:
             raise Refusal("no_result", "The work began on no branch. Name one with --onto.")
         if not (tip := self.repository.refs(HEADS + target).get(HEADS + target)):
             raise Refusal(

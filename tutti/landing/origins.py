@@ -1,6 +1,6 @@
 """What plans, Issues, solo tasks and attempts have in common once they have produced a branch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tutti.agents.interface import Settings
@@ -20,6 +20,7 @@ from tutti.sessions.store import SESSIONS
 from tutti.solo.model import SoloTask
 from tutti.solo.store import SOLO_TASKS
 from tutti.storage.database import Reader
+from tutti.worktrees.machines import LOCAL, MachineNeeds
 from tutti.worktrees.model import Footing, Site
 
 OriginKind = Literal["issue", "task", "attempt"]
@@ -61,6 +62,8 @@ class Origin:
     remote_branch: str = ""
     destination: Destination | None = None
     """Where it was published, if it did that itself."""
+    machine: MachineNeeds = field(default_factory=MachineNeeds)
+    """Where its checks can run."""
     halted: bool = False
     """The user has stopped it, so nothing may start by itself."""
 
@@ -122,6 +125,7 @@ def _of_task(task: SoloTask) -> Origin:
         busy=f"Task {id} is at work. Run `tutti task wait {id}`." if at_work else "",
         unplaced=bool(task.note) and not task.finished,
         ticket=task.ticket,
+        machine=MachineNeeds(worker=task.worker, label=task.label),
         open_task=None if task.finished else task,
     )
 
@@ -232,6 +236,7 @@ def _of_attempt(reader: Reader, named: Attempt) -> Origin:
         )
         if settings and settings.hosting and not settings.forge
         else None,
+        machine=MachineNeeds(worker=LOCAL),
         halted=not (project and project.registered and not project.paused),
     )
 

@@ -11,9 +11,11 @@ from tutti.forges import hosting_of
 from tutti.git import Repository
 from tutti.landing.actor import Results
 from tutti.landing.branch import Branch
-from tutti.landing.messages import Begin
-from tutti.landing.model import Delivery, Errand, LandingOptions, Verb
+from tutti.landing.messages import Begin, Begun
+from tutti.landing.model import Delivery, LandingOptions, Verb
 from tutti.lib.errors import Refusal
+from tutti.runtime import ledger
+from tutti.storage.database import Database
 from tutti.worktrees.survey import learn_secrets_of, neighbours_in
 
 
@@ -21,6 +23,7 @@ from tutti.worktrees.survey import learn_secrets_of, neighbours_in
 class Asking:
     """One command of the user's. Whatever can be refused at once is."""
 
+    db: Database
     results: Results
     state: Delivery
     request_id: str
@@ -35,26 +38,19 @@ class Asking:
     ) -> int:
         """Returns the errand's number."""
         state, origin, options = self.state, self.state.origin, options or LandingOptions()
+        asked = Begin(origin.kind, origin.id, self.request_id, verb, options=options, fix=fix)
+        with self.db.read() as reader:
+            if earlier := ledger.replay(reader, asked.identity(), Begun):
+                return earlier.number
         if origin.busy and verb != "publish":
             raise Refusal("result_busy", origin.busy)
         head, project = Branch(state).require(), settings_of(state)
         if verb in ("land", "sync"):
-            errand = Errand(number=0, verb=verb, options=options, stage="landing", since_unix_ms=0)
-            result = state.result.model_copy(update={"errands": [errand]})
-            Branch(replace(state, result=result)).target_tip()
+            Branch(state).tip_of(options.onto or origin.site.footing.base_branch)
         _require_checks(project, options.allow_failing)
         learn_secrets_of(Path(origin.site.workspace_path))
-        command = Begin(
-            origin.kind,
-            origin.id,
-            self.request_id,
-            verb,
-            project,
-            self.variables,
-            options,
-            destination,
-            head,
-            fix,
+        command = replace(
+            asked, project=project, variables=self.variables, destination=destination, head=head
         )
         return self.results.ask(state.result.holder, command).number
 

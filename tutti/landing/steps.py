@@ -76,7 +76,9 @@ class Scene:
     def check(self, commit: str, base: str) -> list[CheckResult]:
         if not self.state.project.has_checks:
             return []
-        bench = self.benches.at(self.branch.standing_on(base), self.work)
+        site, unit = self.branch.standing_on(base), f"check-{self.effect.number}"
+        bench = self.benches.at(site, self.work, unit)
+        bench.take_slot(self.state.origin.machine)
         id, lands = f"{self.effect.id}:{commit}", self.state.errand.verb == "land"
         request = checker.Request(id, commit, ends_work=True, afresh=lands)
         return checker.check(bench, request)

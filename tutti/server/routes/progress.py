@@ -7,6 +7,7 @@ from typing import get_args
 from pydantic import Field
 
 from tutti.executions.store import ISSUES
+from tutti.landing.branch import key_of
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Json, Model
 from tutti.progress import inbox
@@ -70,7 +71,8 @@ def progress_of(app: Services, ref: WorkRef) -> Progress:
     with app.db.read() as reader:
         progress = _require(app, reader, ref)
         issue = ISSUES.get(reader, ref.id) if ref.kind == "execution" else None
-    return progress.also_waiting(machine_waits(app, progress, issue.key if issue else ref.id))
+    site_key = issue.key if issue else key_of(ref.id) if ref.kind == "result" else ref.id
+    return progress.also_waiting(machine_waits(app, progress, site_key))
 
 
 def machine_waits(app: Services, progress: Progress, site_key: str) -> list[Wait]:

@@ -45,7 +45,7 @@ def get_any_result(app: Services, result_id: str, query: ResultQuery) -> ResultV
 def get_result_diff(app: Services, result_id: str) -> Diff:
     """All that it would add to its target, with later commits and repairs. Cut at 1 MiB."""
     branch = Branch(find(app, result_id))
-    head = branch.require()
+    head = branch.peek() or branch.require()
     return Diff.between(branch.repository, branch.changes_begin(head), head, [])
 
 
@@ -187,7 +187,7 @@ def _begin(
         workspace = workspaces.require(reader, state.result.workspace_id)
     with app.starting(workspace, body.environment) as workspace:
         asking = Asking(
-            app.results, state, body.request_id or str(uuid.uuid4()), workspace.variables
+            app.db, app.results, state, body.request_id or str(uuid.uuid4()), workspace.variables
         )
         number = asking.begin(verb, options, destination, fix)
     return view(find(app, state.origin.id), number)
