@@ -169,7 +169,7 @@ def _performers(app: Services) -> list[Performer[Any]]:
         *rounds.performers(),
         *agents.performers(),
         *GitEffects(app.db, app.executions, benches).performers(),
-        *ResultEffects(steps, app.solo).performers(),
+        *ResultEffects(steps, app.solo, app.executions).performers(),
         *publishing.performers(steps),
         *plans.performers(),
         *AttemptEffects(app.db, app.projects, app.sessions, app.catalog, benches).performers(),

@@ -147,6 +147,7 @@ def test_autopilot_fixes_its_own_draft_and_the_user_can_land_the_attempt(stopped
     forge.set_ci(draft, "failed")
     found = result.until(lambda found: found["offers"][:1] == ["fix"])
     assert (found["fixesLeft"], len(tutti.turns(repair=True))) == (0, 1)
+    assert "changed nothing" in result.do("fix", "failed")
 
     assert [each["attemptId"] for each in needs(tutti)] == [attempt["id"]]
     assert "CI fails" in said(tutti, "attach", attempt["id"][:8])

@@ -59,6 +59,7 @@ def test_a_merge_that_is_red_or_conflicts_moves_nothing_until_sync_has_mended_it
     tutti.commit({"text": "later\n"})
     assert writer.get()["merged"]
 
+    tutti.git("branch", "-D", writer.branch)
     assert "--reopen" in refused(tutti, "task", "say", writer.id, "--message", "x", code=1)
     more = f"$ echo again >> text\n{report()}"
     said(tutti, "task", "say", writer.id, "--reopen", "--message", more, "--wait")
@@ -152,6 +153,15 @@ def test_what_lands_is_the_users_signed_and_only_they_let_a_red_check_pass(tutti
     assert "Tutti-Allow-Failing: checks" in tutti.git("log", "-1", "--format=%b")
     assert data(tutti, "result", result.id)["landing"]["allowedNames"] == ["checks"]
     assert result.get()["merged"]
+
+    # An Issue that is red at its end waits for a decision, and landing it is one.
+    held = written_issue(tutti, task("c"))
+    held.until(lambda found: [wait["on"] for wait in found["waitingFor"]] == ["user"])
+    assert Result(tutti, held.id).post("land").refusal == (409, "result_busy")
+    tutti.ok("POST", f"issues/{held.id}/tasks/c/accept")
+    Result(tutti, held.id).until(lambda found: "land" in found["offers"])
+    Result(tutti, held.id).do("land", allowFailing=["checks"])
+    held.until(lambda found: found["execution"]["status"] in ("archived", "completed"))
 
     tutti.git("branch", "-D", branch := result.branch)
     assert f"`git branch {branch} " in result.post("check").message

@@ -71,16 +71,32 @@ class Branch:
             head = commit if not head or self.repository.is_ancestor(head, commit) else head
         return head
 
+    @property
+    def last_known(self) -> str:
+        """Its latest commit that Tutti has seen, which a ref holds even if the branch is gone."""
+        result, last = self.state.result, self.state.origin.head or ""
+        landed = (each.head_commit for each in result.landings)
+        for commit in (result.verdict.commit if result.verdict else None, *landed):
+            last = commit if commit and self.repository.is_ancestor(last, commit) else last
+        return last
+
+    @property
+    def deleted(self) -> str:
+        return (
+            f"The branch {self.name} was deleted. Bring it back with "
+            f"`git branch {self.name} {self.last_known[:12]}`."
+        )
+
+    def restore(self) -> None:
+        """For work that is reopened, which knows only its own last commit."""
+        if self.state.origin.head and not self.peek():
+            self.repository.publish(self.name, self.last_known, None)
+
     def require(self) -> str:
         origin = self.state.origin
         head = self.peek() if origin.head and self.name else None
         if origin.head and self.name and not head:
-            last = self.state.result.verdict.commit if self.state.result.verdict else origin.head
-            raise Refusal(
-                "no_result",
-                f"The branch {self.name} was deleted. Bring it back with "
-                f"`git branch {self.name} {last[:12]}`.",
-            )
+            raise Refusal("no_result", self.deleted)
         if not head or head == self.site.footing.base_commit:
             why = origin.busy or "It has committed nothing, or has worked in place."
             raise Refusal("no_result", f"{origin.short_id} has no result. {why}")

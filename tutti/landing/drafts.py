@@ -24,6 +24,11 @@ def aim(state: Delivery, destination: Destination, head: str) -> None:
     )
 
 
+def has_nothing_new(state: Delivery, commit: str) -> bool:
+    request = _publication(state).request
+    return bool(request and request.head == commit) and not state.result.answers
+
+
 def push(state: Delivery, commit: str, change: Change) -> None:
     publication = _publication(state)
     publication.commit, publication.status, publication.error = commit, "publishing", ""

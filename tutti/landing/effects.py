@@ -7,6 +7,9 @@ from typing import Any
 
 from actors import Message
 from tutti.config.variables import unpack
+from tutti.executions.actor import Executions
+from tutti.executions.commands import Archive
+from tutti.executions.model import Issue
 from tutti.forges import inert_plain
 from tutti.git.landing import InTheWay, Target
 from tutti.landing import messages
@@ -34,6 +37,7 @@ class _Try:
 class ResultEffects:
     steps: Steps
     tasks: SoloTasks
+    executions: Executions
 
     def performers(self) -> list[Performer[Any]]:
         return [
@@ -59,10 +63,12 @@ class ResultEffects:
     def _close_work(self, effect: messages.CloseWork, work: Work) -> Report | None:
         """Work that has gone on meanwhile stays open."""
         state = self.steps.scene(effect, work).state
-        errand = state.result.errand
-        if not state.origin.open_task or state.origin.busy or (errand and not errand.outcome):
+        origin, errand = state.origin, state.result.errand
+        if origin.busy or (errand and not errand.outcome):
             return None
-        return Report(self.tasks, state.origin.id, Close())
+        if isinstance(origin.site, Issue) and origin.site.open:
+            return Report(self.executions, origin.id, Archive(effect.id, "Its result was merged."))
+        return Report(self.tasks, origin.id, Close()) if origin.open_task else None
 
 
 def _examine(scene: Scene) -> Message[None]:

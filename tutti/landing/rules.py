@@ -90,6 +90,9 @@ def examined(state: Delivery, report: messages.Examined, change: Change) -> None
     elif head.conflicts:
         why = f"It conflicts with {state.target} in {', '.join(head.conflicts[:8])}."
         end(state, "failed", why, change, "takeover")
+    elif errand.verb == "fix" and drafts.has_nothing_new(state, head.commit):
+        words = state.rounds[-1].summary or state.rounds[-1].last_words
+        end(state, "failed", f"The agent changed nothing. {words}".strip(), change)
     elif errand.verb == "publish" or (errand.verb == "fix" and not red):
         drafts.push(state, head.commit, change)
     elif red:

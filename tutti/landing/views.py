@@ -112,6 +112,8 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
         if head and not found.merged and not repository.contains(head, tip):
             found.target_moved = True
             found.conflict_paths = repository.conflicts(tip, head)[:LISTED_PATHS]
+    if not (head or found.merged):
+        found.warnings.append(branch.deleted)
 
 
 def _warnings(found: ResultView) -> Iterator[str]:

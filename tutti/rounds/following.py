@@ -45,4 +45,5 @@ class Following:
         if is_empty or not repository.has_taken(theirs, tip):
             return tip
         repository.set_ref(f"{ref}-landed", tip)
-        return theirs if repository.replace_branch(self.branch, tip, theirs) else tip
+        is_gone = not repository.resolve(HEADS + self.branch)
+        return theirs if is_gone or repository.replace_branch(self.branch, tip, theirs) else tip

@@ -157,7 +157,9 @@ def cancel_result_command(app: Services, result_id: str, body: Stop) -> ResultVi
 def try_any_result(app: Services, result_id: str) -> Trial:
     """A worktree of it that Tutti then leaves alone."""
     state = find(app, result_id)
-    site, head = state.origin.site, Branch(state).require()
+    site, branch = state.origin.site, Branch(state)
+    head = (branch.peek() or state.origin.head) if state.origin.head else None
+    head = head or branch.require()
     trial = open_trial(app.state, site, "result", head, app.forges.secret_variables())
     trial.run = settings_of(state).run
     return trial

@@ -10,6 +10,7 @@ from actors.messages import Reply
 from tutti.agents.menu import Assignment
 from tutti.executions.result import Diff
 from tutti.jobs.model import worker_of
+from tutti.landing.branch import Branch
 from tutti.landing.store import unless_in_use
 from tutti.landing.views import ResultView
 from tutti.landing.views import view as result_view
@@ -161,6 +162,8 @@ def say_to_solo_task(app: Services, task_id: str, body: FollowUp) -> SoloTaskDet
         raise stays_here()
     agent = Assignment(agent_target_id=task.agent_target_id, model=task.settings.model)
     workspace = app.environment.seen_by(workspace, task.variables)
+    if body.reopen and task.state == "closed":
+        Branch(results.find(app, task_id)).restore()
     say = messages.Say(
         task_id,
         body.request_id,
