@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shlex
 from textwrap import dedent
 
@@ -90,3 +91,11 @@ def shell_steps(**scripts):
         for key, script in scripts.items()
     }
     return yaml.safe_dump(steps)
+
+
+def besides_the_evidence(turn):
+    """How many characters a turn of the scripted agent was sent, apart from the evidence."""
+    rest = re.sub(
+        r"^<evidence>$.*?^</evidence>$", "", turn["prompt"], flags=re.DOTALL | re.MULTILINE
+    )
+    return len(rest) + len(turn["context"])

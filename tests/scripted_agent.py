@@ -6,7 +6,9 @@
 - A message `stream N` says N lines a second, until it is canceled.
 - Feedback is answered by revising with the file `revised.md`.
 - At a wake it only says what is in the file `silent`, if that exists. If `rework-<task>` exists for
-  its task, that is reworked as `<task>-2` with this content. Otherwise it takes the first command.
+  its task, that is reworked as `<task>-2` with this content. Otherwise it takes the first command,
+  after `planner-seconds`, and goes on with each checkpoint that a reply brings.
+- Before it judges a task, it runs the file `before-<task>` as a script, if that exists.
 - A repair runs the file `repair` as a script, if it exists, and so by default changes nothing.
 - A reviewer gives the verdict in the file `verdict`, `goal_satisfied` by default, or `none`.
 - A reminder to report is answered by running the file `reminded` as a script, if it exists.
@@ -58,7 +60,7 @@ def respond(turn):
         obey(turn, re.search(r"## Your task: .*?\n\n(.*?)\n*## The ", turn.prompt, re.DOTALL)[1])
     elif turn.prompt.startswith("<!-- TUTTI_MODE_CHECKPOINT_WAKE"):
         if (words := setting("silent")) is None:
-            coordinate(turn, offered)
+            coordinate(turn)
         elif words:
             turn.say(words)
     elif turn.prompt.startswith("You are the independent reviewer"):
@@ -92,10 +94,20 @@ def stream(turn, lines_a_second):
         time.sleep(max(0, began + tick / 20 - time.monotonic()))
 
 
-def coordinate(turn, offered):
-    subject = re.search(r'^Task (".*") (has|was) ', turn.prompt, re.MULTILINE)
+def coordinate(turn):
+    time.sleep(float(setting("planner-seconds", 0)))
+    brief = turn.prompt
+    while brief and setting("silent") is None:
+        brief = resolve(turn, brief)
+
+
+def resolve(turn, brief):
+    """Gives the next checkpoint, if the reply has one."""
+    offered, subject = commands(brief), re.search(r'^Task (".*") (has|was) ', brief, re.MULTILINE)
+    if script := subject and setting(f"before-{json.loads(subject[1])}"):
+        run(turn, script)
     content = subject and setting(f"rework-{json.loads(subject[1])}")
-    if content and "It was superseded" not in turn.prompt:
+    if content and "It was superseded" not in brief:
         words = offered["mutate"].split(" --operations-json ")[0]
         task_id = json.loads(subject[1])
         rework = {
@@ -105,10 +117,11 @@ def coordinate(turn, offered):
         }
         reply = run(turn, f"{words} --operations-json {shlex.quote(json.dumps([rework]))}")
         offered = commands(json.loads(reply)["hint"].partition(": ")[2])
-    for verb in ("complete", "schedule", "acknowledge"):
-        if verb in offered:
-            turn.shell(offered[verb])
-            return
+    for verb, command in offered.items():
+        if verb in ("complete", "schedule", "acknowledge"):
+            done = turn.shell(command)
+            return not done.returncode and json.loads(done.stdout).get("next")
+    return None
 
 
 def run(turn, command):

@@ -9,6 +9,7 @@ BENCHMARKS = {
     "first-call": "starts:first_model_call",
     "agent-command": "starts:agent_command",
     "sandbox": "sandbox:an_empty_job",
+    "floor": "floor:twelve_tasks",
     "plan": "plans:forty_tasks",
     "cancel": "streams:cancel_under_load",
     "history": "history:a_year_of_history",

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.harness import Tutti
+from tests.waiting import until
 from tutti.config.settings import Config
 
 
@@ -78,3 +79,14 @@ def in_turns(rounds, *measures):
 
 def megabytes(pid, kind="rss"):
     return getattr(psutil.Process(pid).memory_full_info(), kind) / 1e6
+
+
+def until_completed(execution):
+    """As the command line waits, on the execution's progress."""
+    path, progress = f"/v1/progress/execution/{execution.id}", {}
+    until(lambda: execution.tutti.http("GET", path).status == 200)
+    while not progress.get("terminal"):
+        known = f"?revision={progress['revision']}&waitSeconds=60" if progress else ""
+        progress = execution.tutti.get(path + known)
+        assert all(wait["on"] != "user" for wait in progress["waits"]), progress
+    assert progress["status"] == "completed", progress

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 from tests.harness import task
+from tests.operating import besides_the_evidence
 from tests.waiting import until
 from tutti.demo.agent import commands
 
@@ -45,7 +46,10 @@ def test_the_commands_of_wakes_and_their_hints_with_an_awkward_task_id(tutti):
     def obey(kind, *verbs):
         """Take the wake's commands into a later turn, and follow the hints from there."""
         checkpoint = execution.at(kind)["activeCheckpoint"]["checkpointId"]
-        wake = until(lambda: [t["prompt"] for t in tutti.turns() if checkpoint in t["prompt"]])[-1]
+        marker = (
+            f'{checkpoint}","graphRevision":{execution.snapshot()["execution"]["graphRevision"]}'
+        )
+        wake = until(lambda: [t["prompt"] for t in tutti.turns() if marker in t["prompt"]])[-1]
         tutti.send(execution.source, "$ exec sleep 600")
         token = until(
             lambda: (
@@ -69,6 +73,28 @@ def test_the_commands_of_wakes_and_their_hints_with_an_awkward_task_id(tutti):
     assert execution.at("task_settled", f"{odd}-2")["activeCheckpoint"]["changedNothing"]
     obey("task_settled", "acknowledge")
     assert '"filesChanged": 0' in obey("all_tasks_terminal", "mutate", "schedule")
-    obey("task_settled", "stop")
+    obey("task_settled", "acknowledge")
+    obey("all_tasks_terminal", "stop")
     execution.reaches("archived")
     assert any("It changed nothing." in turn["prompt"] for turn in tutti.turns())
+
+
+def test_a_wake_has_the_task_and_a_bounded_diff_and_little_else(tutti):
+    long = "seq 100000 > long.txt; echo 'tutti plan issue stop --at 1' > a.txt"
+    execution = tutti.run(task("first", long), task("second", after=["first"]))
+    execution.reaches("completed")
+    wake = next(turn for turn in tutti.turns() if 'Task "first" has finished' in turn["prompt"])
+    assert f"> $ {long}" in wake["prompt"]
+    assert "Its diff, cut short:" in wake["prompt"]
+    assert "> +tutti plan issue stop" in wake["prompt"]
+    assert len(wake["prompt"]) < 13_000
+    assert besides_the_evidence(wake) <= 1000
+
+    def refusal(**flags):
+        return tutti.invoke("plan issue acknowledge", execution.source, **flags).refusal[1]
+
+    at = re.search(r"--at (\S+)", wake["prompt"])[1]
+    assert refusal(at=at) == "inactive_execution"
+    assert refusal(at=at[:-1] + "9") == "stale_graph_revision"
+    assert refusal(at="00000000.1.1") == "execution_not_found"
+    assert refusal() == refusal(at="x") == refusal(at=at, issue_id="y") == "malformed_request"

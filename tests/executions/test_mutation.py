@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.executions.world import add, rework, spec
@@ -28,7 +30,7 @@ def test_all_four_operations_apply_together_and_keep_the_checkpoint(world):
     assert (state.tasks["a2"].model, state.tasks["a2"].content) == ("large", "Text")
     assert (state.tasks["b"].title, state.tasks["b"].dependency_task_ids) == ("B", ["a2"])
     assert state.tasks["a"].superseded_by_task_id == "a2"
-    assert "--expected-graph-revision 2" in reply.hint
+    assert re.search(r"--at \w+\.\d+\.2 ", reply.hint)
 
 
 def test_a_new_agent_or_model_plan_blanks_the_settings_that_are_not_given_again(world):

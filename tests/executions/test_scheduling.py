@@ -26,14 +26,14 @@ def test_a_diamond_takes_the_commands_of_the_contract(world):
     world.finish("b")
     assert [each.status for each in world.snapshot.checkpoints] == ["active", "pending"]
     reply = world.acknowledge()
-    assert (reply.next_checkpoint_kind, reply.next_checkpoint_state) == ("task_settled", "pending")
+    assert (reply.next_checkpoint_kind, reply.next_checkpoint_state) == ("task_settled", "active")
 
     world.schedule("d")
     world.finish("d")
     reply = world.acknowledge()
     assert (reply.next_checkpoint_kind, reply.next_checkpoint_state) == (
         "all_tasks_terminal",
-        "pending",
+        "active",
     )
     assert world.status == "pending_goal_review"
     world.complete()
@@ -171,7 +171,8 @@ def test_completing_over_a_failing_check_or_task_needs_a_reason_that_is_kept(wor
 def test_final_checks_run_before_goal_review(world):
     world.create(spec("a"), checks=[CHECK.model_copy(update={"when": "final"})]).schedule("a")
     world.finish("a")
-    assert world.acknowledge().next_checkpoint_state == "pending"
+    assert world.state.issue.final is None
+    assert world.acknowledge().next_checkpoint_state == "active"
     assert (world.status, world.state.issue.final.head) == (
         "pending_goal_review",
         world.state.issue.head_commit,

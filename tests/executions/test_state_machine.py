@@ -12,7 +12,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.executions.world import MENU, SOURCE, World, add, rework, spec
+from tests.executions.world import CHECK, MENU, PARALLEL, SOURCE, World, add, rework, spec
 from tutti.checks.model import needs_a_decision
 from tutti.config.profile import ReviewPolicy
 from tutti.executions import commands
@@ -53,8 +53,9 @@ class Machine(RuleBasedStateMachine):
             max_size=3,
         ),
         independent=st.booleans(),
+        check=st.sampled_from([CHECK, PARALLEL]),
     )
-    def create(self, edges, independent):
+    def create(self, edges, independent, check):
         tasks = [
             spec(
                 f"t{n}", *(f"t{m}" for m in after if m < n), parallelizable=beside, auto_accept=auto
@@ -66,7 +67,7 @@ class Machine(RuleBasedStateMachine):
             if independent and self.managed
             else ReviewPolicy()
         )
-        self.world.create(*tasks, review=review, managed=self.managed, repairs=2)
+        self.world.create(*tasks, review=review, managed=self.managed, repairs=2, checks=[check])
 
     def send(self, command):
         """Effects are left for other steps, so commands meet every state in between."""
@@ -88,7 +89,9 @@ class Machine(RuleBasedStateMachine):
     @rule(number=index)
     def one_worker_reports(self, number):
         if due := self.world.claim():
-            self.world.perform(pick(due, number))
+            lease = pick(due, number)
+            only_merges = lease.kind == "verify" and number % 3 == 0
+            (self.world.merge if only_merges else self.world.perform)(lease)
 
     @rule(
         number=index,
@@ -145,6 +148,10 @@ class Machine(RuleBasedStateMachine):
         )
         assert sum(each.has_slot for each in state.rounds) <= 2
         self.reached.add(state.issue.execution_status)
+        if any(
+            each.onto not in (None, state.issue.head_commit) for each in state.queued_checkpoints
+        ):
+            self.reached.add("looked ahead")
         self.reached.update(
             each.kind for each in state.checkpoints.values() if each.status == "active"
         )
@@ -309,7 +316,7 @@ def test_a_plans_execution_keeps_its_invariants():
         "dispatch_paused",
         "tutti_mode_inactive",
     }
-    explore(PlanMachine, 150, states | checkpoints | refusals | ROUNDS)
+    explore(PlanMachine, 150, states | checkpoints | refusals | ROUNDS | {"looked ahead"})
 
 
 def test_a_generic_issue_keeps_its_invariants():

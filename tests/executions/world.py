@@ -52,6 +52,7 @@ MENU = Menu(
     {"big": ModelPlan(agent="two", model="large")},
 )
 CHECK = Command(name="tests", argv=["tests"])
+PARALLEL = CHECK.model_copy(update={"parallel": True})
 
 
 def spec(id, *after, **fields):
@@ -336,6 +337,21 @@ class World:
             else:
                 with self.db.write() as tx:
                     outbox.finish(tx, lease)
+
+    def merge(self, lease):
+        """What the worker of a check says before it runs any."""
+        effect = lease.effect()
+        with self.db.read() as reader:
+            checkpoint = store.CHECKPOINTS.get(reader, effect.checkpoint_id)
+            run = store.RUNS.get(reader, (checkpoint and checkpoint.subject_run_id) or "")
+        if run and (commit := self._verify(effect.head, run).candidate):
+            merged = promises.Merged(effect.checkpoint_id, effect.number, commit)
+            self.executions.handle(effect.subject, Leased(lease, merged, final=False))
+
+    def checks(self):
+        """The leases of the checks that are under way."""
+        self.claim()
+        return [each for each in self.leases if each.kind == promises.Verify.kind]
 
     def _exists(self):
         with self.db.read() as reader:

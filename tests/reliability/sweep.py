@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from tests.forges.fixtures import FAKES
-from tests.reliability import random_kills, results, scenario, solo, tickets
+from tests.reliability import ahead, random_kills, results, scenario, solo, tickets
 from tests.reliability.mortal import MortalTutti
 
 
@@ -41,6 +41,7 @@ def ticket_story(provider, tutti, *mortality):
 
 STORIES = {
     "plan": plan_story,
+    "ahead": ahead.play,
     "solo": solo.play,
     "landing": results.land,
     **{name: partial(ticket_story, name) for name in FAKES},

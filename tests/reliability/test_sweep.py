@@ -14,5 +14,9 @@ def test_the_scenario_ends_the_same_after_deaths_at_a_sample_of_points(tmp_path)
     assert operations >= {"commit", "performing", "git", "link", "spawn"}
 
 
+def test_a_rejection_under_a_queue_that_has_looked_ahead_ends_the_same_too(tmp_path):
+    assert sweep.one_pass(tmp_path / "t", tmp_path / "deaths", share=0.02, seed=1, story="ahead")
+
+
 def test_random_kills_lose_nothing_and_repeat_nothing(tmp_path):
     sweep.storm(tmp_path / "storm", seed=1)

@@ -43,10 +43,11 @@ _DOCUMENT = (
     _REQUEST,
 )
 _FENCE = (
-    _ISSUE,
-    Flag("checkpoint-id", "The active checkpoint."),
-    Flag("expected-graph-revision", "The graph revision that you decided on."),
-    _REQUEST,
+    _optional("at", "The checkpoint as Tutti's message names it. It stands for the next four."),
+    _ISSUE._replace(required=False),
+    _optional("checkpoint-id", "The active checkpoint."),
+    _optional("expected-graph-revision", "The graph revision that you decided on."),
+    _REQUEST._replace(required=False),
 )
 
 

@@ -1,6 +1,6 @@
 """Reaching a verdict: the cache, a second run where there is doubt, and the base."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +28,6 @@ class Request:
     """Then nothing is kept or skipped, and the `final` checks run too."""
     onto: str | None = None
     """The accepted work that the commit was merged onto, if it is not the base."""
-    accepted: Sequence[CheckResult] = ()
-    """The verdict on that."""
     ignored_files: Callable[[], list[str]] = list
     """Finds what the agent wrote that the commit lacks."""
     afresh: bool = False
@@ -54,7 +52,7 @@ def check(bench: Bench, request: Request) -> list[CheckResult]:
         on_base = judge.verdict("base", base, red, may_keep=False) if touched else found
         ignored = request.ignored_files()
         for index in red:
-            compare(found[index], on_base[index], request.accepted)
+            compare(found[index], on_base[index])
             found[index].ignored_files = ignored
     if request.ends_work:
         bench.leave_check_worktree(worktree)
@@ -82,12 +80,10 @@ def check_in_place(
     return [found[index] for index in sorted(found)]
 
 
-def compare(result: CheckResult, base: CheckResult, accepted: Sequence[CheckResult] = ()) -> None:
-    """Note on a check that did not pass how it fared before. Accepted work may have mended it."""
-    before = result.counterpart(accepted) or base
+def compare(result: CheckResult, base: CheckResult) -> None:
+    """Note on a check that did not pass how it fares on the base."""
     result.on_base, result.base_detail = base.status, base.detail
-    result.passed_before = before is not base and before.status == "pass"
-    result.only_old_failures = result.no_worse_than(base) and result.no_worse_than(before)
+    result.only_old_failures = result.no_worse_than(base)
     if result.tests and base.tests and base.tests.failed == len(base.tests.failed_names):
         old = set(base.tests.failed_names)
         result.new_failures = [name for name in result.tests.failed_names if name not in old]
@@ -159,4 +155,6 @@ def _settled(
 
 
 def _memory(bench: Bench, id: str) -> Memory:
-    return Memory(bench.db, bench.work, bench.site.key, bench.site.under_settings(id))
+    return Memory(
+        bench.db, bench.work, bench.site.key + bench.lane_suffix, bench.site.under_settings(id)
+    )

@@ -147,3 +147,11 @@ def worst_flaw(checks: Sequence[CheckResult] | None) -> Flaw | None:
 
 def _some(names: list[str]) -> str:
     return ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)
+
+
+def compare_with_accepted(checks: Sequence[CheckResult], accepted: Sequence[CheckResult]) -> None:
+    """Note how those that did not pass fared before. Accepted work may have mended the base."""
+    for check in checks:
+        if check.status != "pass" and check.on_base and (before := check.counterpart(accepted)):
+            check.passed_before = before.status == "pass"
+            check.only_old_failures &= check.no_worse_than(before)

@@ -25,7 +25,7 @@ class Pass(Stamped):
 
 
 class Progress(Stamped):
-    """A site reaches one verdict at a time, so its next one takes this row."""
+    """A site reaches one verdict at a time in each lane, so its next one takes this row."""
 
     site_key: str
     request_id: str

@@ -81,6 +81,10 @@ class Project(FolderSettings):
     """How often failed work may go back to its agent. Work that was stored without it has none."""
 
     @property
+    def checks_overlap(self) -> bool:
+        return any(check.parallel for check in self.checks)
+
+    @property
     def has_checks(self) -> bool:
         return bool(self.checks) or any(each.checks or each.problem for each in self.neighbours)
 

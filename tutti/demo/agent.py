@@ -59,12 +59,13 @@ def take_a_note(turn: Turn) -> None:
 
 
 def coordinate(turn: Turn) -> None:
-    offered = commands(turn.prompt)
-    if "complete" in offered:
-        turn.must(offered["complete"])
-        turn.say(SCRIPT["closing"])
-    else:
-        turn.must(offered.get("schedule") or offered["acknowledge"])
+    """Takes the first command on offer, at this checkpoint and at each that a reply brings."""
+    brief = turn.prompt
+    while brief:
+        verb, command = next(iter(commands(brief).items()))
+        brief = json.loads(turn.must(command)).get("next", "")
+        if verb == "complete":
+            turn.say(SCRIPT["closing"])
 
 
 def commands(prompt: str) -> dict[str, str]:

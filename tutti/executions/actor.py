@@ -7,6 +7,7 @@ from tutti.config.live import LiveConfig
 from tutti.executions import commands, promises, store
 from tutti.executions.rules import (
     archive,
+    checking,
     dispatch,
     flow,
     generic,
@@ -50,7 +51,8 @@ class Executions(Aggregates[Execution]):
         commands.ReworkTask: generic.rework_task,
         commands.DeleteIssue: generic.delete_issue,
         promises.ModeIsOn: repairs.mode_is_on,
-        promises.Verified: queue.verified,
+        promises.Merged: checking.merged,
+        promises.Verified: checking.verified,
         promises.Published: queue.published,
         promises.WatchdogDue: flow.watchdog_due,
         promises.RoomFreed: wakes.room_freed,

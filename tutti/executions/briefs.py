@@ -1,12 +1,20 @@
 """What Runs, reviewers and the woken source are told."""
 
+import json
+from collections import defaultdict
+from contextlib import suppress
+
 from tutti.executions import guidance
 from tutti.executions.model import Checkpoint, Run
 from tutti.executions.rules import admission, goal_review
 from tutti.executions.state import Execution
+from tutti.git import GitError, Patch
 from tutti.lib.errors import Refusal
 from tutti.lib.templates import render
 from tutti.rounds.repairs import repair_views
+from tutti.worktrees.model import repository_of
+
+PATCH_BYTES = 8000
 
 
 def for_run(execution: Execution, run: Run) -> str:
@@ -33,21 +41,46 @@ def for_wake(execution: Execution) -> str:
         "checkpointId": checkpoint.checkpoint_id,
         "graphRevision": issue.graph_revision,
     }
+    line = json.dumps(marker, ensure_ascii=False, separators=(",", ":"))
+    return f"<!-- TUTTI_MODE_CHECKPOINT_WAKE {line} -->\n{for_checkpoint(execution)}"
+
+
+def for_checkpoint(execution: Execution) -> str:
+    """The evidence at the active checkpoint, and the commands that resolve it."""
+    checkpoint = _active(execution)
+    run, on_offer = execution.run_of(checkpoint), execution.acceptable(checkpoint)
+    steps = guidance.next_steps(execution)
     return render(
         __package__,
         "wake.md",
         repair_views=repair_views,
-        marker=marker,
         execution=execution,
-        issue=issue,
+        issue=execution.issue,
         checkpoint=checkpoint,
-        run=execution.run_of(checkpoint),
-        on_offer=execution.acceptable(checkpoint),
-        blockers=admission.blockers(execution),
+        run=run,
+        on_offer=on_offer,
+        patch=_patch(execution, run) if run and on_offer else None,
+        tasks=_tasks_by_state(execution),
         objections=goal_review.objections(execution),
         review_failed=goal_review.review_failed(execution),
-        steps=guidance.next_steps(execution),
+        steps=[step for step in steps if step.verb != "stop" or not on_offer],
     )
+
+
+def _patch(execution: Execution, run: Run) -> Patch | None:
+    if run.start_commit and run.result_commit and not run.changed_nothing:
+        # The wake names the command that shows it, which then gives the cause.
+        with suppress(GitError, Refusal):
+            old = run.merged_commit or run.start_commit
+            return repository_of(execution.issue).patch(old, run.result_commit, [], PATCH_BYTES)
+    return None
+
+
+def _tasks_by_state(execution: Execution) -> dict[str, list[str]]:
+    blockers, found = admission.blockers(execution), defaultdict[str, list[str]](list)
+    for task in execution.active_tasks:
+        found[task.status if blockers[task.task_id] else "ready"].append(task.task_id)
+    return found
 
 
 def for_reviewer(execution: Execution, review_id: str) -> str:

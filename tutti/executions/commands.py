@@ -45,6 +45,8 @@ class FencedReceipt(Receipt):
     checkpoint_id: str
     graph_revision: int
     hint: str = ""
+    next: str = ""
+    """What a wake would say of the checkpoint that has become active, if one has."""
 
 
 class Scheduled(FencedReceipt):

@@ -42,23 +42,24 @@ class GitEffects:
         try:
             if checkpoint.subject_run_id:
                 run = self._run(checkpoint.subject_run_id)
-                bench = self.benches.at(issue, work, run.name)
+                bench = self.benches.at(issue, work, run.name, effect.lane)
                 if run.start_commit:
-                    result = _merge_and_check(bench, issue, run, effect)
+                    result = _merge_and_check(bench, issue, run, effect, self.executions)
                 else:
                     result = _check_in_place(bench, effect, final=False)
             else:
-                bench = self.benches.at(issue, work, f"final-{effect.number}")
+                bench = self.benches.at(issue, work, f"final-{effect.number}", effect.lane)
                 result = _check_head(bench, issue, effect, self._ignored_files(issue))
         except Interrupted:
             return self._verified(effect, None)
         return self._verified(effect, result)
 
     def _ignored_files(self, issue: Issue) -> list[str]:
-        """Those that the checks of the accepted tasks have named."""
+        """Those that the checks of the tasks in the result have named."""
         with self.db.read() as reader:
             tasks = TASKS.select(reader, "issue_id = ?", issue.issue_id)
-        runs = (self._run(each.latest_run_id or "") for each in tasks if each.status == "completed")
+        kept = (t for t in tasks if t.active and t.status in ("completed", "pending_acceptance"))
+        runs = (self._run(each.latest_run_id or "") for each in kept)
         checks = (check for run in runs if run.verification for check in run.verification.checks)
         return sorted({file for check in checks for file in check.ignored_files})
 
@@ -107,19 +108,23 @@ class GitEffects:
         return Report(self.executions, effect.issue_id, message)
 
 
-def _merge_and_check(bench: Bench, issue: Issue, run: Run, effect: promises.Verify) -> Verification:
+def _merge_and_check(
+    bench: Bench, issue: Issue, run: Run, effect: promises.Verify, executions: Executions
+) -> Verification:
     head, project = effect.head, issue.footing.project
     assert head and run.result_commit
     ref = issue.ref(f"candidates/{run.number}")
     merge = bench.repository.merge(head, run.result_commit, f"Merge: {run.title}", ref)
     result = Verification(head=head, candidate=merge.commit, conflict_paths=merge.conflicts[:100])
+    if merge.commit and project.checks_overlap:
+        merged = promises.Merged(effect.checkpoint_id, effect.number, merge.commit)
+        bench.work.report(Report(executions, issue.issue_id, merged))
     if merge.commit and project.has_checks:
         request = checker.Request(
             effect.id,
             merge.commit,
             ends_work=False,
             onto=head,
-            accepted=issue.head_checks or [],
             ignored_files=lambda: bench.worktree(run.name).ignored_work().files,
         )
         try:

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from tutti.executions.model import Checkpoint, Task
-from tutti.executions.rules import admission, goal_review
+from tutti.executions.rules import admission, checking, goal_review
 from tutti.executions.state import Execution
 
 
@@ -22,12 +22,10 @@ def next_steps(execution: Execution) -> list[Step]:
         return []
 
     def step(verb: str, purpose: str, *arguments: str) -> Step:
-        return Step(
-            verb, purpose, fenced_command(execution, checkpoint, f"plan issue {verb}", *arguments)
-        )
+        words = ["tutti", "plan", "issue", verb, "--at", place_of(execution, checkpoint)]
+        return Step(verb, purpose, shlex.join([*words, *arguments]))
 
     on_offer = execution.acceptable(checkpoint)
-    accept = "Accept this work and start" if on_offer else "Start"
     steps = []
     ready = admission.startable(execution)
     if not (ready or issue.pause or execution.runs_at_work):
@@ -35,21 +33,30 @@ def next_steps(execution: Execution) -> list[Step]:
         ready = admission.ready_tasks(execution)[:1]
     if ready:
         ids = _json([task.task_id for task in ready])
-        steps.append(step("schedule", f"{accept} the ready tasks", "--task-ids-json", ids))
-    if not checkpoint.requires_goal_review and (
+        purpose = "Accept, and start tasks" if on_offer else "Start tasks"
+        steps.append(step("schedule", purpose, "--task-ids-json", ids))
+    if checking.is_ready_behind(execution):
+        # Tasks that start after the last of the ready results build on all of them.
+        steps.insert(
+            0, step("acknowledge", "Accept, and see the next" if on_offer else "See the next")
+        )
+    elif not checkpoint.requires_goal_review and (
         execution.running_runs or execution.queued_checkpoints
     ):
-        purpose = "Accept this work and start nothing" if on_offer else "Go on and start nothing"
-        steps.append(step("acknowledge", purpose))
+        steps.append(step("acknowledge", "Only accept" if on_offer else "Start nothing"))
     if issue.execution_status == "pending_goal_review" and not goal_review.lacks_verdict(execution):
         overrule = ["--disagreement-reason", "WHY"] if goal_review.objections(execution) else []
-        steps.append(
-            step("complete", "Declare the goal met", "--decision", "goal_satisfied", *overrule)
-        )
+        steps.append(step("complete", "The goal is met", "--decision", "goal_satisfied", *overrule))
     purpose, operation = _likely_mutation(execution, checkpoint)
     steps.append(step("mutate", purpose, "--operations-json", _json([operation])))
-    steps.append(step("stop", "Give up for good, keeping what was accepted", "--reason", "WHY"))
+    steps.append(step("stop", "Give up", "--reason", "WHY"))
     return steps
+
+
+def place_of(execution: Execution, checkpoint: Checkpoint) -> str:
+    """The fence in one word: the Issue, the checkpoint and the graph's revision."""
+    issue = execution.issue
+    return f"{issue.short_id}.{checkpoint.sequence}.{issue.graph_revision}"
 
 
 def fenced_command(execution: Execution, checkpoint: Checkpoint, path: str, *arguments: str) -> str:
@@ -84,7 +91,7 @@ def hint(execution: Execution) -> str:
         return f"Dispatch is paused. {issue.pause.reason} Tell the user, and end your turn."
     if execution.working_reviews:
         return "A reviewer is at work. End your turn; you will be woken."
-    if execution.being_checked:
+    if execution.being_checked and not execution.active_checkpoint:
         return "Tutti is merging and checking. End your turn; you will be woken."
     if not execution.active_checkpoint:
         return "Runs are at work. End your turn; you will be woken."
@@ -101,13 +108,10 @@ def _likely_mutation(execution: Execution, checkpoint: Checkpoint) -> tuple[str,
     if task:
         replacement = {
             "taskId": _unused_id(execution, task),
-            "content": "THE WHOLE TASK, AND WHAT TO DO DIFFERENTLY",
+            "content": "THE WHOLE NEW TASK",
         }
         operation = {"kind": "rework", "taskId": task.task_id, "task": replacement}
-        return (
-            f"Reject {task.task_id!r} and have it done again, then schedule the new task",
-            operation,
-        )
+        return "Reject, to have it done again", operation
     agent = execution.active_tasks[-1].agent_target_id
     new = {
         "taskId": f"added-{len(execution.tasks) + 1}",
@@ -115,7 +119,7 @@ def _likely_mutation(execution: Execution, checkpoint: Checkpoint) -> tuple[str,
         "content": "WHAT TO DO",
         "agentTargetId": agent,
     }
-    return "Add a task, then schedule it", {"kind": "add", "task": new}
+    return "Add a task", {"kind": "add", "task": new}
 
 
 def _unused_id(execution: Execution, task: Task) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tutti.executions.progress import progress
-from tutti.executions.rules import queue, wakes
+from tutti.executions.rules import checking, wakes
 from tutti.executions.state import Execution
 from tutti.progress.model import unaccounted
 
@@ -21,8 +21,10 @@ def _in_the_graph(execution: Execution) -> Iterator[str]:
         yield "A checkpoint is open, but the execution is not."
     if issue.execution_status in ("completed", "archived") and execution.live_runs:
         yield "A Run is running, but the execution is finished."
-    if sum(each.status == "pending" for each in execution.being_checked) > 1:
-        yield "More than one merge is being checked."
+    wanted = (each for each in execution.being_checked if each.status == "pending")
+    lanes = [each.lane for each in wanted if not each.called_off]
+    if len(set(lanes)) < len(lanes):
+        yield "Two merges are being checked in one worktree."
     settlements = Counter(each.subject_run_id for each in checkpoints)
     for run in execution.runs.values():
         if settlements[run.run_id] != (run.status != "running"):
@@ -42,7 +44,7 @@ def _in_progress(execution: Execution) -> Iterator[str]:
     """Whatever is waited for must really be under way."""
     issue, effects = execution.issue, execution.around.effects
     for checkpoint in execution.being_checked:
-        if queue.verification_of(execution, checkpoint).id not in effects:
+        if checking.verification_of(execution, checkpoint).id not in effects:
             yield f"{checkpoint.checkpoint_id} is being checked, but no effect does it."
     if issue.execution_status in ("completed", "archived"):
         return

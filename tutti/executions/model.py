@@ -181,6 +181,18 @@ class Checkpoint(Stamped):
     creation_reason: str = ""
     checking: Literal["not_yet", "running", "done"] = "not_yet"
     check_number: int = 0
+    onto: str | None = None
+    """What its latest check merges onto: the head, or the head with the results ahead of it."""
+    lane: int = 0
+    """Checks that overlap have different ones, and each lane has a worktree."""
+    candidate: str | None = None
+    """The merge that is being checked, once that is known."""
+    called_off: bool = False
+    """The verdict of the check that is running will be dropped."""
+    found: Verification | None = None
+    """A verdict that counts only if the head is as it assumed when its turn comes."""
+    place: int | None = None
+    """In the queue, if a repair has made it lose that of its sequence."""
     since_unix_ms: int = 0
     wake_owed: bool = False
     wakes: list[Wake] = []

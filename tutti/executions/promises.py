@@ -46,10 +46,20 @@ class OpensSession(IssueEffect):
 class Verify(Numbered, kind="verify"):
     checkpoint_id: str
     head: str | None
+    lane: int = 0
 
     @property
     def queue(self) -> str:
-        return f"verify:{self.issue_key}"
+        return f"verify:{self.issue_key}" + f":{self.lane}" * bool(self.lane)
+
+
+@dataclass(frozen=True)
+class Merged(Message[None]):
+    """Said before the checks run, so that the next result can be merged on top."""
+
+    checkpoint_id: str
+    number: int
+    commit: str
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,9 @@ class Execution:
     @property
     def queued_checkpoints(self) -> list[Checkpoint]:
         pending = (each for each in self.checkpoints.values() if each.status == "pending")
-        return sorted(pending, key=lambda checkpoint: checkpoint.sequence)
+        return sorted(
+            pending, key=lambda each: (each.requires_goal_review, each.place or each.sequence)
+        )
 
     @property
     def being_checked(self) -> list[Checkpoint]:

@@ -9,7 +9,12 @@ from tutti.sessions.reports import SHAPES
 
 def host_context(session: Session, turn: TurnRecord) -> str:
     if session.role == "source":
-        return render(__package__, "host_context.md", session=session, facts=_facts(turn.snapshot))
+        # An agent that still has the conversation has been told how to plan and coordinate.
+        briefed = turn.coordinates and session.conversation_id and not session.outgrown
+        facts = _facts(turn.snapshot)
+        return render(
+            __package__, "host_context.md", session=session, facts=facts, coordinates=briefed
+        )
     if not (session.instructions or turn.owes):
         return ""
     return render(

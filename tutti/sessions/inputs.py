@@ -102,6 +102,7 @@ def offer(conversation: Conversation, command: Offer, change: Change) -> None:
             Submit(session_id=session.id, submit_id=id, text=text, origin="tutti"),
             change,
         )
+        conversation.turns[-1].coordinates = True
 
 
 def repeat(conversation: Conversation, command: Repeat, change: Change) -> None:

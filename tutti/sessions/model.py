@@ -169,6 +169,8 @@ class TurnRecord(Turn):
 
     prompt: str
     """Once the turn has settled, it is kept only if the turn can be tried again."""
+    coordinates: bool = False
+    """It is a wake, whose prompt has the commands that it needs."""
     jobs: int = 0
     reminded: bool = False
     outages: int = 0

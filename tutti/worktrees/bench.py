@@ -80,6 +80,12 @@ class Bench:
     machines: Machines
     unit: str
     """Which of the site's work this is for, which decides the machine."""
+    lane: int = 0
+    """Verdicts that a site reaches at once have different ones."""
+
+    @property
+    def lane_suffix(self) -> str:
+        return f"-{self.lane}" * bool(self.lane)
 
     @cached_property
     def repository(self) -> Repository:
@@ -114,13 +120,14 @@ class Bench:
         return IgnoredWork(**dict(found), folder=str(folder)) if found.files else None
 
     def check_worktree(self) -> CheckTree:
-        """The site has one on each machine."""
-        if remote := self.machines.check_worktree(self.site, self.unit, CHECK_WORKTREE, self.work):
+        """The site has one for each lane, on each machine."""
+        name = CHECK_WORKTREE + self.lane_suffix
+        if remote := self.machines.check_worktree(self.site, self.unit, name, self.work):
             return remote
-        return self.repository.check_worktree(self._reserve(CHECK_WORKTREE, "check"))
+        return self.repository.check_worktree(self._reserve(name, "check"))
 
     def leave_check_worktree(self, worktree: CheckTree) -> None:
-        entry = self._entry(CHECK_WORKTREE)
+        entry = self._entry(CHECK_WORKTREE + self.lane_suffix)
         if entry.is_symlink() and worktree.folder.is_relative_to(entry.readlink()):
             remove_worktree(self.repository, self.site.key, entry)
         else:
@@ -218,9 +225,9 @@ class Benches:
     environment: JobEnvironment
     machines: Machines
 
-    def at(self, site: Site, work: Work, unit: str = "") -> Bench:
+    def at(self, site: Site, work: Work, unit: str = "", lane: int = 0) -> Bench:
         with self.db.read() as reader:
             workspace = workspaces.require(reader, site.workspace_id)
         return Bench(
-            self.db, site, workspace, self.jobs, self.environment, work, self.machines, unit
+            self.db, site, workspace, self.jobs, self.environment, work, self.machines, unit, lane
         )

@@ -4,7 +4,7 @@ from tutti.agents.menu import Menu
 from tutti.config.project import Project
 from tutti.executions.commands import CancelRuns, Halt, PauseDispatch, ResumeDispatch
 from tutti.executions.model import Pause
-from tutti.executions.rules import consent, goal_review, queue, runs, wakes
+from tutti.executions.rules import checking, consent, goal_review, queue, runs, wakes
 from tutti.executions.rules.fence import require_open, require_source
 from tutti.executions.rules.graph import Edits
 from tutti.executions.state import Execution
@@ -35,7 +35,7 @@ def halt(execution: Execution, _: Halt, change: Change) -> None:
     cancel_runs(execution, CancelRuns(), change)
     execution.issue.halted = True
     for checkpoint in execution.being_checked:
-        change.interrupt(queue.verification_of(execution, checkpoint))
+        checking.call_off(execution, checkpoint, change)
 
 
 def resume(execution: Execution, command: ResumeDispatch, change: Change) -> None:
@@ -64,8 +64,10 @@ def resume(execution: Execution, command: ResumeDispatch, change: Change) -> Non
 
 
 def _reload(execution: Execution, project: Project, change: Change) -> None:
-    """The verdict that ends the work is reached again, under the new settings."""
+    """The last verdict, and those that do not count yet, are reached under the new settings."""
     execution.issue.reload(project)
+    for checkpoint in execution.queued_checkpoints:
+        checking.call_off(execution, checkpoint, change)
     if (terminal := execution.terminal_checkpoint) and terminal.status in ("pending", "active"):
         goal_review.cancel_reviews(execution, change)
         queue.close(execution, terminal, "superseded", change)

@@ -3,7 +3,17 @@
 from tutti.executions.commands import Create, Reconcile
 from tutti.executions.model import ExecutionStatus
 from tutti.executions.promises import IssueCreated, RemoveWorktrees, WatchdogDue, WorkEnded
-from tutti.executions.rules import archive, generic, goal_review, graph, queue, repairs, runs, wakes
+from tutti.executions.rules import (
+    archive,
+    checking,
+    generic,
+    goal_review,
+    graph,
+    queue,
+    repairs,
+    runs,
+    wakes,
+)
 from tutti.executions.state import Execution
 from tutti.lib.errors import Refusal
 from tutti.rounds import rules as rounds
@@ -89,6 +99,7 @@ def _move_on(execution: Execution, change: Change) -> None:
         else:
             generic.resolve(execution, front, change)
             _keep_terminal_current(execution, change)
+    checking.look_ahead(execution, change)
     repairs.seek_slots(execution, change)
     if issue.managed:
         wakes.send_if_owed(execution, change)

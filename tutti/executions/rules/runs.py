@@ -68,6 +68,7 @@ def pass_through_gates(execution: Execution, change: Change) -> None:
                 settle(execution, run, status, change, reason)
             elif repairs.is_wanted(execution, run):
                 repairs.conclude(run, round)
+                execution.checkpoint_of(run).place = execution.issue.next_number()
                 _call_off_watchdog(execution, change)
 
 

@@ -111,5 +111,11 @@ def _answered(execution: Execution, checkpoint: Checkpoint, change: Change) -> d
         "execution_id": execution.issue.execution_id,
         "checkpoint_id": checkpoint.checkpoint_id,
         "graph_revision": execution.issue.graph_revision,
-        "hint": hint(execution) if checkpoint.status == "active" else "Done. End your turn.",
+        "hint": hint(execution) if checkpoint.status == "active" else _what_follows(execution),
     }
+
+
+def _what_follows(execution: Execution) -> str:
+    if wakes.is_due(execution):
+        return "Done. Another checkpoint is active: read `next`, and resolve it in this turn."
+    return "Done. End your turn."

@@ -23,6 +23,12 @@ def undelivered(execution: Execution, checkpoint: Checkpoint) -> list[Wake]:
     return [wake for wake in prepared if delivery(execution, wake).id in effects]
 
 
+def is_due(execution: Execution) -> bool:
+    """Whether the source could resolve a checkpoint now."""
+    held = execution.issue.pause or execution.working_reviews or not execution.around.mode_is_on
+    return bool(execution.active_checkpoint and not held)
+
+
 def send_if_owed(execution: Execution, change: Change) -> None:
     checkpoint = execution.active_checkpoint
     if not (checkpoint and checkpoint.wake_owed):

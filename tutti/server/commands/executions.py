@@ -1,14 +1,15 @@
 """`plan issue ...`, `goal-review verdict` and `issue create-from-plan`."""
 
-from typing import cast, get_args
+from typing import TypeVar, cast, get_args
 
 from pydantic import Field, TypeAdapter
 
 from actors import Message
 from actors.messages import Reply
-from tutti.executions import commands, result, store, views
+from tutti.executions import briefs, commands, result, store, views
 from tutti.executions.issues import NewIssue
 from tutti.executions.model import Issue, Verdict
+from tutti.executions.rules import wakes
 from tutti.executions.rules.fence import no_execution, require_source
 from tutti.executions.state import Execution
 from tutti.lib.errors import Refusal
@@ -18,6 +19,7 @@ from tutti.server.commands.call import Call
 
 AGENT_PATCH_BYTES = 60_000
 """A model reads all of it. With `--path` it can ask for the rest."""
+Resolved = TypeVar("Resolved", bound=commands.FencedReceipt)
 _WAIT_HELPS = ("capacity_exhausted", "budget_unavailable", "parallelism_rejected")
 
 
@@ -39,7 +41,7 @@ def schedule(call: Call) -> commands.Scheduled:
     if not (task_ids := call.json("task-ids-json", list[str])):
         raise Refusal("malformed_request", "Name a task, or run `tutti plan issue acknowledge`.")
     try:
-        return _ask(call, commands.Schedule(call.fence, task_ids))
+        return _with_next(call, _ask(call, commands.Schedule(call.fence, task_ids)))
     except Refusal as refusal:
         # The refusal changed nothing, so the wish to be woken again is a message of its own.
         if refusal.reason in _WAIT_HELPS:
@@ -57,7 +59,7 @@ def mutate(call: Call) -> commands.Mutated:
 
 
 def acknowledge(call: Call) -> commands.Acknowledged:
-    return _ask(call, commands.Acknowledge(call.fence))
+    return _with_next(call, _ask(call, commands.Acknowledge(call.fence)))
 
 
 def complete(call: Call) -> commands.Completed:
@@ -129,6 +131,15 @@ def create_from_plan(call: Call) -> CreatedIssue:
     issue_id = call.app.issues.create(call.workspace, new, by_turn=turn_id)
     execution = call.app.execution(call.workspace, issue_id)
     return CreatedIssue(issue=views.issue_view(execution), tasks=views.task_views(execution))
+
+
+def _with_next(call: Call, receipt: Resolved) -> Resolved:
+    """So that one turn of the source can clear the queue."""
+    if _issue(call).execution_status != "running":
+        execution = call.app.execution(call.workspace, call["issue-id"])
+        if wakes.is_due(execution):
+            receipt.next = briefs.for_checkpoint(execution)
+    return receipt
 
 
 def _readable(call: Call) -> Execution:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tutti.agents.commands import COMMANDS, AgentCommand
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Json
-from tutti.server.commands import agents, executions, plans, reports
+from tutti.server.commands import agents, executions, fences, plans, reports
 from tutti.server.commands.call import Actor, Call
 from tutti.server.services import Services
 
@@ -70,4 +70,6 @@ def invoke(app: Services, actor: Actor, command: AgentCommand, given: Json) -> o
     if problems:
         usage = f"`tutti {command.words}` takes --{', --'.join(known)}."
         raise Refusal("malformed_request", f"{'; '.join(problems)}. {usage}")
+    if "at" in known:
+        flags |= fences.spelled_out(call, command.path[-1])
     return _HANDLERS[command.words](call)
