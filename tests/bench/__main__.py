@@ -14,6 +14,7 @@ BENCHMARKS = {
     "cancel": "streams:cancel_under_load",
     "history": "history:a_year_of_history",
     "big-plan": "plans:a_thousand_tasks",
+    "one-run": "wide:one_run",
     "memory": "streams:memory",
     "workers": "workers:sleeping_tasks",
 }

@@ -25,18 +25,21 @@ def durable_commands():
         baseline("on_temporal") as temporal,
     ):
         client = client_for(tutti.start(forked=False))
-        ours, switching, *theirs = in_turns(
+        ours, *theirs = in_turns(
             ROUNDS,
-            partial(rate, client),
             partial(rate, partial(client, modes=(OFF, ON))),
+            partial(rate, client),
             partial(rate, partial(http_client, bare, "", "/{}".format)),
             partial(rate, partial(temporal_client, temporal)),
             partial(rate, partial(http_client, dbos, "", "/{}".format)),
         )
-    names = ("Bare Tornado, Pykka and SQLite", "Temporal", "DBOS")
+    preferences, names = theirs.pop(0), ("Bare Tornado, Pykka and SQLite", "Temporal", "DBOS")
     for name, figure, target in zip(names, theirs, (0.6, 5, 5), strict=True):
-        yield Row("Durable commands", ours, "/s", name, figure, at_least=target)
-    yield Row("Commands that switch the mode on and off", switching, "/s", names[0], theirs[0])
+        yield Row(
+            "Changing the mode's preferences", preferences, "/s", name, figure, at_least=target
+        )
+    for name, figure, target in zip(names, theirs, (0.7, 6), strict=False):
+        yield Row("Switching the mode on and off", ours, "/s", name, figure, at_least=target)
 
 
 def client_for(tutti):

@@ -13,11 +13,9 @@ WORK, SETUP, CHECK, TURN = 10, 5, 5, 5
 def floor(parallel):
     """In seconds. docs/performance.md explains the sum."""
     first_verdict = TURN + SETUP + WORK + SETUP + CHECK
-    if parallel:
-        further = (TASKS // AT_ONCE - 1) * (TURN + WORK + CHECK)
-    else:
-        further = (TASKS - 1) * CHECK
-    return first_verdict + further + SETUP + CHECK + TURN
+    further_waves = (TASKS // AT_ONCE - 1) * (TURN + WORK + CHECK)
+    further_checks = (TASKS - 1) * CHECK
+    return first_verdict + (further_waves if parallel else further_checks) + SETUP + CHECK + TURN
 
 
 def twelve_tasks():

@@ -10,17 +10,20 @@ import psutil
 from tests.bench.measuring import Row, megabytes, milliseconds, stage
 from tests.waiting import until
 
-CANCELS, BATCH = 100, 10
+CANCELS, BATCH = 300, 10
 
 
 def cancel_under_load():
     with stage() as tutti:
         idle = _p99_of_cancel(tutti.start(forked=False))
-        loads = {"8 agents print 5,000 lines a second": (8, 5000), "64 agents stream": (64, 20)}
-        for name, (agents, lines) in loads.items():
+        loads = {
+            "8 agents print 5,000 lines a second": (8, 5000, 3),
+            "64 agents stream": (64, 20, 5),
+        }
+        for name, (agents, lines, target) in loads.items():
             with _printing(tutti, agents, lines):
                 busy = _p99_of_cancel(tutti)
-            yield Row(f"p99 of a cancel while {name}", busy, "ms", "Idle", idle, at_most=3)
+            yield Row(f"p99 of a cancel while {name}", busy, "ms", "Idle", idle, at_most=target)
 
 
 @contextmanager

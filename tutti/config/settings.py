@@ -149,7 +149,7 @@ class Config(Closed):
     default_agent: str = ""
     model_plans: dict[str, ModelPlan] = {}
     forges: list[Hosting] = []
-    job_niceness: int = Field(default=10, ge=0, le=19)
+    job_niceness: int = Field(default=3, ge=0, le=19)
     limits: Limits = Limits()
     timers: Timers = Timers()
     notifications: Notifications = Notifications()

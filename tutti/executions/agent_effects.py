@@ -53,10 +53,11 @@ class AgentEffects:
         with self.db.read() as reader:
             issue = store.ISSUES.require(reader, effect.owner.id)
             run, round = store.round_of(reader, issue, effect.number)
+            pooled = issue.footing.project.keep
             spent = (
                 "issue_id = ? and json_extract(body, '$.worktree') is null and status != 'running'"
             )
-            others = store.RUNS.select(reader, spent, issue.issue_id)
+            others = store.RUNS.select(reader, spent, issue.issue_id) if pooled else []
         workplace = None
         if run.start_commit:
             workplace = Workplace(

@@ -108,10 +108,10 @@ def _likely_mutation(execution: Execution, checkpoint: Checkpoint) -> tuple[str,
     if task:
         replacement = {
             "taskId": _unused_id(execution, task),
-            "content": "THE WHOLE NEW TASK",
+            "content": "WHOLE NEW TASK",
         }
         operation = {"kind": "rework", "taskId": task.task_id, "task": replacement}
-        return "Reject, to have it done again", operation
+        return "Reject, and redo", operation
     agent = execution.active_tasks[-1].agent_target_id
     new = {
         "taskId": f"added-{len(execution.tasks) + 1}",

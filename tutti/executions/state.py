@@ -3,9 +3,11 @@
 import os
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from tutti.config.settings import Config
+from tutti.executions import shared
 from tutti.executions.model import Checkpoint, Issue, Review, Run, Task, TaskSpec
 from tutti.lib.errors import Refusal
 from tutti.rounds.messages import Owner
@@ -49,8 +51,13 @@ class Execution:
         return Owner("issue", self.issue.issue_id, self.issue.key)
 
     @property
+    def unsettled_runs(self) -> list[Run]:
+        """All that a rule may change."""
+        return list(filterfalse(shared.is_shared, self.runs.values()))
+
+    @property
     def rounds(self) -> list[Round]:
-        return [round for run in self.runs.values() for round in run.rounds]
+        return [round for run in self.unsettled_runs for round in run.rounds]
 
     @property
     def line(self) -> slots.Line:
@@ -68,7 +75,7 @@ class Execution:
     @property
     def live_runs(self) -> list[Run]:
         """Those that are running, or being repaired."""
-        return [run for run in self.runs.values() if run.live_round]
+        return [run for run in self.unsettled_runs if run.live_round]
 
     @property
     def runs_at_work(self) -> list[Run]:
@@ -81,7 +88,7 @@ class Execution:
 
     @property
     def running_runs(self) -> list[Run]:
-        return [run for run in self.runs.values() if run.status == "running"]
+        return [run for run in self.unsettled_runs if run.status == "running"]
 
     @property
     def active_checkpoint(self) -> Checkpoint | None:
@@ -132,6 +139,10 @@ class Execution:
             *(run.agent_session_id for run in self.live_runs),
             *(review.session_id for review in self.working_reviews),
         ]
+
+    def own_tasks(self, *ids: str) -> None:
+        """Before a rule changes these tasks, or without ids, any."""
+        self.tasks |= {id: shared.own(self.tasks[id]) for id in ids or self.tasks}
 
     def checkpoint_id(self, name: str) -> str:
         return f"{self.issue.execution_id}:checkpoint:{name}"

@@ -1,9 +1,13 @@
 """Executions in SQLite."""
 
+from itertools import filterfalse
+
 from tutti.config.settings import Config
+from tutti.executions import shared
 from tutti.executions.model import Checkpoint, Issue, Run, Task
 from tutti.executions.state import Execution, Surroundings
 from tutti.lib.errors import Refusal
+from tutti.lib.ids import derived_id
 from tutti.rounds.model import Round
 from tutti.runtime import ledger, outbox
 from tutti.sessions import store as sessions
@@ -39,6 +43,8 @@ def require(reader: Reader, workspace_id: str, id: str) -> Issue:
 
 
 def round_of(reader: Reader, issue: Issue, number: int) -> tuple[Run, Round]:
+    if run := RUNS.get(reader, derived_id(issue.key, "run", number)):
+        return run, run.rounds[0]
     numbers = "select json_extract(value, '$.number') from json_each(body, '$.rounds')"
     (run,) = RUNS.select(reader, f"issue_id = ? and ? in ({numbers})", issue.issue_id, number)
     return run, next(each for each in run.rounds if each.number == number)
@@ -52,13 +58,7 @@ def is_at_rest(reader: Reader, issue_id: str) -> bool:
 
 
 def load(reader: Reader, issue: Issue, config: Config) -> Execution:
-    mine = ("issue_id = ?", issue.issue_id)
-    execution = Execution(
-        issue,
-        {task.task_id: task for task in TASKS.select(reader, *mine)},
-        {run.run_id: run for run in RUNS.select(reader, *mine)},
-        {each.checkpoint_id: each for each in CHECKPOINTS.select(reader, *mine)},
-    )
+    execution = _with_its_parts(reader, issue)
     source = sessions.SESSIONS.get(reader, issue.source_session_id or "")
     quotas = sessions.QUOTAS.select(reader)
     execution.around = Surroundings(
@@ -76,6 +76,26 @@ def load(reader: Reader, issue: Issue, config: Config) -> Execution:
         quotas={each.agent_target_id: each for each in quotas if each.known_until > reader.now},
         effects=_effects(reader, issue),
     )
+    return execution
+
+
+def _with_its_parts(reader: Reader, issue: Issue) -> Execution:
+    """Whatever is under way, or waits for a decision, is its own copy."""
+    execution, id, under_way = Execution(issue), issue.issue_id, set[str | None]()
+    for task in shared.read(reader, TASKS, id):
+        if task.status not in ("not_started", "completed") and task.active:
+            under_way.add((task := shared.own(task)).latest_run_id)
+        execution.tasks[task.task_id] = task
+    for checkpoint in shared.read(reader, CHECKPOINTS, id):
+        if checkpoint.status in ("pending", "active") or checkpoint.checking == "running":
+            under_way.add((checkpoint := shared.own(checkpoint)).subject_run_id)
+        execution.checkpoints[checkpoint.checkpoint_id] = checkpoint
+    pooled = bool(issue.footing.project.keep)
+    for run in shared.read(reader, RUNS, id):
+        is_live = run.rounds and run.rounds[-1].ended_at_unix_ms is None
+        if is_live or run.run_id in under_way or (pooled and run.worktree):
+            run = shared.own(run)
+        execution.runs[run.run_id] = run
     return execution
 
 
@@ -98,18 +118,19 @@ def save(tx: Transaction, execution: Execution) -> None:
         _delete(tx, issue)
         return
     changes: list[dict[str, str]] = []
-    for task in execution.tasks.values():
+    for task in filterfalse(shared.is_shared, execution.tasks.values()):
         if written := TASKS.put(tx, task):
             changes.append({"changeKind": f"task_{written}", "taskId": task.task_id})
     for task in execution.deleted_tasks:
         TASKS.delete(tx, "id = ?", TASKS.id_of(task))
         changes.append({"changeKind": "task_deleted", "taskId": task.task_id})
-    for run in execution.runs.values():
+    for run in execution.unsettled_runs:
         if written := RUNS.put(tx, run):
             kind = "run_completed" if run.completed_at_unix_ms == tx.now else "task_updated"
             kind = "run_created" if written == "created" else kind
             changes.append({"changeKind": kind, "taskId": run.task_id, "runId": run.run_id})
-    touched = [CHECKPOINTS.put(tx, checkpoint) for checkpoint in execution.checkpoints.values()]
+    own = filterfalse(shared.is_shared, execution.checkpoints.values())
+    touched = [CHECKPOINTS.put(tx, checkpoint) for checkpoint in own]
     written = ISSUES.put(tx, issue)
     tx.memo[ISSUES.name, issue.issue_id] = execution
     set_holds(tx, issue.issue_id, execution.held_sessions)

@@ -15,7 +15,9 @@ from tutti.jobs.model import JOURNAL_LIMIT, JobSpec, Json, Outcome
 from tutti.jobs.spool import Spool
 from tutti.lib.secrets import known, secrets_around
 
-TICK_SECONDS = 0.05
+TICK_SECONDS, LONG_TICK_SECONDS = 0.05, 0.15
+YOUNG_SECONDS = 2
+"""An older job ticks at the slower rate, since dozens may run at once."""
 CHORE_SECONDS = 0.5
 GRACE_SECONDS = 5
 
@@ -69,9 +71,11 @@ class Job:
     async def run(self, program: Callable[["Job"], Awaitable[Outcome]]) -> Outcome:
         task = asyncio.ensure_future(program(self))
         # The monotonic clock stands still while the machine sleeps.
-        last = time.monotonic()
-        while not (await asyncio.wait([task], timeout=TICK_SECONDS))[0]:
+        began = last = time.monotonic()
+        tick = TICK_SECONDS
+        while not (await asyncio.wait([task], timeout=tick))[0]:
             now = time.monotonic()
+            tick = TICK_SECONDS if now - began < YOUNG_SECONDS else LONG_TICK_SECONDS
             self._worked += 0 if self._waits else now - last
             last = now
             self._tick()

@@ -68,9 +68,6 @@ class Aggregates(ABC, Generic[State]):
     def ask(self, id: str, message: Message[Reply]) -> Reply:
         return self._directory.ask(id, message).result()
 
-    async def call(self, id: str, message: Message[Reply]) -> Reply:
-        return await self._directory.call(id, message)
-
     def stop(self) -> None:
         self._directory.stop()
 

@@ -103,7 +103,7 @@ class RouteHandler(Guarded):
         if len(self._body) > self._route.body_limit:
             raise _too_large(self._route.body_limit)
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
-        if self._route.only_asks:
+        if self._route.is_async:
             reply = _encode(await self._call(path, query))
         else:
             reply = await asyncio.wrap_future(
@@ -129,7 +129,7 @@ class RouteHandler(Guarded):
             given["caller"] = self._caller
         if "headers" in route.types:
             given["headers"] = self.request.headers
-        if "workspace_id" in path and not route.only_asks:
+        if "workspace_id" in path:
             with self._app.db.read() as reader:
                 given["workspace"] = workspaces.require(reader, path["workspace_id"])
         if "query" in route.shapes:

@@ -2,8 +2,7 @@
 
 A function's parameters say what it gets: `app`, `caller`, `workspace`, `body`, `query`,
 `headers`, and each name in its path. It runs on a thread, so it may read, and wait for an actor or
-for Git. An `async` one runs on the event loop, which is cheaper. It gets no `workspace`, and must
-not block.
+for Git. One that waits for long is `async`, so that it holds no thread, and must not block.
 """
 
 import inspect
@@ -69,7 +68,7 @@ class Route:
         return get_type_hints(self.function)
 
     @cached_property
-    def only_asks(self) -> bool:
+    def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self.function)
 
     @cached_property

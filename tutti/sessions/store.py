@@ -8,7 +8,7 @@ from tutti.lib.errors import Refusal
 from tutti.lib.secrets import redact
 from tutti.runtime import ledger, outbox
 from tutti.runtime.change import Change
-from tutti.sessions import holds, long_messages, workspaces
+from tutti.sessions import holds, long_messages
 from tutti.sessions.messages import RemoveJobs
 from tutti.sessions.model import (
     ActivationRevision,
@@ -47,9 +47,8 @@ def require(reader: Reader, workspace_id: str, id: str) -> Session:
 
 
 def require_in_workspace(reader: Reader, workspace_id: str, id: str) -> None:
-    """Cheaper than `require`, and names an unknown workspace as such."""
+    """Cheaper than `require`."""
     if reader.value("select workspace_id from sessions where id = ?", id) != workspace_id:
-        workspaces.require(reader, workspace_id)
         raise not_found(id)
 
 

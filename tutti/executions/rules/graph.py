@@ -33,6 +33,7 @@ def add(execution: Execution, spec: TaskSpec) -> Task:
 
 def apply(execution: Execution, operations: list[Mutation], menu: Menu, now: int) -> Edits:
     edits = Edits()
+    execution.own_tasks()
     for operation in operations:
         fields = operation.task or TaskFields()
         if operation.kind == "add":

@@ -36,7 +36,7 @@ def enqueue(
         subject_run_id=run.run_id if run else None,
         creation_reason=reason,
         since_unix_ms=change.now,
-        wakes=earlier.wakes if earlier else [],
+        wakes=[wake.model_copy() for wake in earlier.wakes] if earlier else [],
         created_at_unix_ms=earlier.created_at_unix_ms if earlier else change.now,
     )
     return execution.checkpoints[id]

@@ -43,6 +43,8 @@ def start(execution: Execution, task: Task, change: Change) -> Run:
         created_at_unix_ms=change.now,
     )
     execution.runs[run.run_id] = run
+    execution.own_tasks(task.task_id)
+    task = execution.tasks[task.task_id]
     task.status, task.latest_run_id = "running", run.run_id
     rounds.enter(execution, run.rounds[0], "preparing", change)
     return run
@@ -56,7 +58,7 @@ def pass_through_gates(execution: Execution, change: Change) -> None:
         if round.repair:
             repairs.stop_if_unwanted(execution, run, change)
         _pass_gate(execution, round, change)
-    for run in execution.runs.values():
+    for run in execution.unsettled_runs:
         if run.status == "running":
             _show_progress(execution, run)
         for round in rounds.newly_ended(run.rounds, change):
@@ -77,7 +79,7 @@ def let_go_of_worktrees(execution: Execution) -> None:
     if not execution.issue.footing.project.keep:
         return
     checked = {each.subject_run_id for each in execution.being_checked}
-    for run in execution.runs.values():
+    for run in execution.unsettled_runs:
         if not run.worktree or worker_of(run.worktree) or run.live_round or run.run_id in checked:
             continue
         task = execution.tasks.get(run.task_id)

@@ -57,12 +57,14 @@ def source_turn_settled(execution: Execution, fact: TurnSettled, change: Change)
     issue = execution.issue
     if fact.origin == "user":
         issue.watchdog.unanswered = 0
-    for checkpoint in execution.checkpoints.values():
-        for wake in checkpoint.wakes:
+    for checkpoint in (execution.active_checkpoint, *execution.queued_checkpoints):
+        for wake in checkpoint.wakes if checkpoint else ():
             if wake.submit_id == fact.submit_id and wake.status == "prepared":
                 wake.status = "turn_settled" if fact.outcome == "completed" else "failed"
                 excused = issue.room_wait or issue.pause or not execution.around.mode_is_on
-                issue.watchdog.unanswered += checkpoint.status == "active" and not excused
+                issue.watchdog.unanswered += (
+                    checkpoint is execution.active_checkpoint and not excused
+                )
     arm_watchdog(execution, change)
 
 

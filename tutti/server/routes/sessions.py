@@ -226,7 +226,7 @@ def send_input(app: Services, workspace: Workspace, session_id: str, body: Input
         guidance=body.guidance,
         turn_id=body.turn_id,
     )
-    turn_id = app.sessions.ask(session_id, command).turn_id
+    turn_id = _tell(app, workspace, session_id, command).turn_id
     with app.db.read() as reader:
         session = session_view(reader, store.require(reader, workspace.id, session_id))
         return InputReply(
@@ -253,8 +253,7 @@ class CancelRequest(Model):
 def cancel_turn(
     app: Services, workspace: Workspace, session_id: str, turn_id: str, body: CancelRequest
 ) -> CancelReply:
-    _view(app, workspace, session_id)
-    canceled = app.sessions.ask(session_id, messages.CancelTurn(turn_id, body.withdraw_queued))
+    canceled = _tell(app, workspace, session_id, messages.CancelTurn(turn_id, body.withdraw_queued))
     with app.db.read() as reader:
         turn = store.TURNS.get(reader, turn_id)
     if not turn or turn.agent_session_id != session_id:
@@ -274,8 +273,7 @@ def answer_question(
     app: Services, workspace: Workspace, session_id: str, question_id: str, body: AnswerRequest
 ) -> SessionReply:
     """A permission request takes `allow` or `deny`."""
-    _view(app, workspace, session_id)
-    app.sessions.ask(session_id, messages.Answer(question_id, body.answer))
+    _tell(app, workspace, session_id, messages.Answer(question_id, body.answer))
     return SessionReply(session=_view(app, workspace, session_id))
 
 
@@ -337,15 +335,15 @@ def get_activation(app: Services, workspace: Workspace, session_id: str) -> Acti
 
 
 @route("PUT", "/{sessionID}/tutti-mode-activation", invalid="invalid_tutti_mode_activation")
-async def set_activation(
-    app: Services, workspace_id: str, session_id: str, body: messages.ModeRequest
+def set_activation(
+    app: Services, workspace: Workspace, session_id: str, body: messages.ModeRequest
 ) -> messages.ModeReply:
-    return await _ask(app, workspace_id, session_id, messages.SetMode(body))
+    return _tell(app, workspace, session_id, messages.SetMode(body))
 
 
-async def _ask(app: Services, workspace_id: str, session_id: str, message: Message[Reply]) -> Reply:
-    check = partial(store.require_in_workspace, workspace_id=workspace_id, id=session_id)
-    reply: Reply = await app.sessions.call(session_id, Provided(check, message))
+def _tell(app: Services, workspace: Workspace, session_id: str, message: Message[Reply]) -> Reply:
+    check = partial(store.require_in_workspace, workspace_id=workspace.id, id=session_id)
+    reply: Reply = app.sessions.ask(session_id, Provided(check, message))
     return reply
 
 
