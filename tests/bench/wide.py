@@ -1,4 +1,4 @@
-"""The daemon's own time for one Run, halfway through a plan of 1,000 tasks and through one of 100."""
+"""The daemon's own time for one Run, halfway through plans of 1,000 and of 100 tasks."""
 
 import uuid
 from contextlib import closing

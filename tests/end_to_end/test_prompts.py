@@ -93,7 +93,7 @@ def test_a_wake_has_the_task_and_a_bounded_diff_and_little_else(tutti):
     def refusal(**flags):
         return tutti.invoke("plan issue acknowledge", execution.source, **flags).refusal[1]
 
-    at = re.search(r"--at (\S+)", wake["prompt"])[1]
+    at = re.findall(r"--at (\S+)", wake["prompt"])[-1]
     assert refusal(at=at) == "inactive_execution"
     assert refusal(at=at[:-1] + "9") == "stale_graph_revision"
     assert refusal(at="00000000.1.1") == "execution_not_found"

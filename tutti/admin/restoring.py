@@ -13,6 +13,7 @@ from tutti.admin import stored_paths
 from tutti.autopilot import upkeep
 from tutti.config.live import LiveConfig
 from tutti.config.paths import StateDir
+from tutti.executions import shared
 from tutti.executions import store as issues
 from tutti.executions.actor import Executions
 from tutti.executions.commands import PauseDispatch
@@ -174,6 +175,7 @@ def _stop(execution: Execution, change: Change) -> None:
         if not round.repair:
             run.error_message, round.ended_at_unix_ms = round.error, change.now
             runs.settle(execution, run, "failed", change, reason="restored")
+    execution.runs = {id: shared.own(run) for id, run in execution.runs.items()}
     for run in execution.runs.values():
         # A repair would go on in the original's worktree, which `_leave_worktrees` cannot redirect.
         if run.worktree and Path(run.worktree).name != run.name:

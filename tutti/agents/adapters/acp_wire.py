@@ -29,7 +29,7 @@ class Wire:
         await self._writer.drain()
 
     async def receive(self) -> Json | None:
-        """Text that streams in is joined for a moment, since the SDK takes long over each message."""
+        """Text that streams in is joined for a moment, since each message costs the SDK much."""
         message, self._ahead = self._ahead or await self._next(), None
         if not (first := _text_update(message)):
             return message

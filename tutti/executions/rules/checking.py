@@ -134,7 +134,8 @@ def _check_onto(
     if free := [lane for lane in range(lanes) if lane not in taken]:
         checkpoint.checking, checkpoint.since_unix_ms = "running", change.now
         checkpoint.check_number, checkpoint.lane = issue.next_number(), free[0]
-        checkpoint.onto, checkpoint.found = onto, None
+        checkpoint.onto, checkpoint.called_off = onto, False
+        checkpoint.found = checkpoint.candidate = None
         change.emit(verification_of(execution, checkpoint))
 
 
