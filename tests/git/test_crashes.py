@@ -10,7 +10,7 @@ import pytest
 
 from tests.git.checkouts import Checkout, next_tick, script
 from tests.waiting import until
-from tutti.git import GitError, lock
+from tutti.git import GitError, lock, ref_files
 from tutti.git.command import Git
 
 CREATE = """
@@ -26,21 +26,25 @@ class Crash(BaseException):
 
 @pytest.fixture
 def through_crashes(monkeypatch):
-    """Calls a function until it returns, crashing it one Git command later each time."""
-    run = Git.run
+    """Calls a function until it returns, crashing it one command or moved ref later each time."""
+    steps = [(Git, "run", Git.run), (ref_files, "write", ref_files.write)]
 
     def call(function, *args):
         for survived in itertools.count():
             commands = itertools.count()
 
-            def crashing(*args, survived=survived, commands=commands, **options):
-                result = run(*args, **options)
-                if next(commands) == survived:
-                    raise Crash
-                return result
+            def crashing(step, survived=survived, commands=commands):
+                def crash_after(*args, **options):
+                    result = step(*args, **options)
+                    if next(commands) == survived:
+                        raise Crash
+                    return result
+
+                return crash_after
 
             with monkeypatch.context() as patch:
-                patch.setattr(Git, "run", crashing)
+                for owner, name, step in steps:
+                    patch.setattr(owner, name, crashing(step))
                 try:
                     function(*args)
                 except Crash:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from tutti.checks.model import CheckResult, FirstRun
@@ -38,8 +39,9 @@ def check(bench: Bench, request: Request) -> list[CheckResult]:
     """Check a commit as a fresh clone would. Raises `Interrupted` if it is no longer wanted."""
     repository, base = bench.repository, bench.site.footing.base_commit
     assert base
-    touched = repository.changes(base, request.commit)
+    changed_since = cache(lambda old: repository.changes(old, request.commit))
     project, final = bench.site.footing.project, request.ends_work
+    touched = changed_since(base) if project.neighbours else {}
     recipe = recipe_for(project, repository.prefix, touched, final=final)
     if not recipe.checks:
         return recipe.unreadable
@@ -49,7 +51,7 @@ def check(bench: Bench, request: Request) -> list[CheckResult]:
     everything = range(len(recipe.checks))
     found = judge.verdict("work", request.commit, everything, not final, request.afresh)
     if red := [index for index, each in found.items() if each.status != "pass"]:
-        on_base = judge.verdict("base", base, red, may_keep=False) if touched else found
+        on_base = judge.verdict("base", base, red, may_keep=False) if changed_since(base) else found
         ignored = request.ignored_files()
         for index in red:
             compare(found[index], on_base[index])
@@ -58,8 +60,7 @@ def check(bench: Bench, request: Request) -> list[CheckResult]:
         bench.leave_check_worktree(worktree)
 
     since = own_since(bench.site, repository, request.onto or base, request.commit)
-    own = touched if since == base else repository.changes(since, request.commit)
-    changes = Changes(repository, since, request.commit, own)
+    changes = Changes(repository, since, request.commit, changed_since(since))
     for index, command in enumerate(recipe.checks):
         found[index].changed_files = changes.behind(command)
     return [*(found[index] for index in sorted(found)), *recipe.unreadable]

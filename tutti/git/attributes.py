@@ -1,14 +1,14 @@
 """Has Git merge and compare by the attributes in a commit, and not by those in the checkout."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from tutti.git.command import Git, GitError
+from tutti.git.ref_files import ID
 
 _FILE = ".gitattributes"
 _MOST_REMEMBERED = 256
@@ -34,6 +34,25 @@ def of(git: Git, commit: str) -> Iterator[Git]:
             raise type(error)(str(error).replace(str(folder), str(git.folder))) from None
 
 
+def are_remembered(commit: str) -> bool:
+    return commit in _remembered
+
+
+def carry_over(old: str, new: str, changed: Iterable[str]) -> bool:
+    """Whether the paths in which two commits differ leave the attributes as they were."""
+    same = not any(path.endswith(_FILE) for path in changed)
+    if same and (found := _remembered.get(old)) is not None:
+        _remember(new, found)
+    return same
+
+
+def _remember(commit: str, files: dict[str, str]) -> None:
+    if len(_remembered) >= _MOST_REMEMBERED:
+        _remembered.clear()
+    if ID.fullmatch(commit):
+        _remembered[commit] = files
+
+
 def _files(git: Git, commit: str) -> dict[str, str]:
     if (found := _remembered.get(commit)) is None:
         listed = git.records("ls-tree", "-rz", "--full-tree", "--end-of-options", commit)
@@ -43,10 +62,7 @@ def _files(git: Git, commit: str) -> dict[str, str]:
             for facts, path in entries
             if facts.startswith("100") and _is_one(PurePosixPath(path))
         }
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        if re.fullmatch(r"[0-9a-f]{40,}", commit):
-            _remembered[commit] = found
+        _remember(commit, found)
     return found
 
 

@@ -76,15 +76,21 @@ class Git:
     """The repository's lock, if held. Git inherits it, so it stays held if the daemon dies."""
     sandbox: Starter | None = None
     """For where a job has been, whose submodules and scripts could have Git run anything."""
+    store: Path | None = None
+    """The folder that holds its refs and objects, where that is known."""
+
+    @property
+    def is_the_users(self) -> bool:
+        return bool(self.store) and "GIT_COMMON_DIR" not in self.env and not self.sandbox
 
     @property
     def git_folder(self) -> Path:
         """For a `Git` that was told which."""
         return Path(self.env["GIT_DIR"])
 
-    def at(self, folder: Path) -> Self:
+    def at(self, folder: Path, store: Path | None = None) -> Self:
         """The same lock and sandbox, for whichever repository is in another folder."""
-        return replace(self, folder=folder, env={})
+        return replace(self, folder=folder, env={}, store=store)
 
     def using(self, **env: str) -> Self:
         return replace(self, env={**self.env, **env})
@@ -161,7 +167,7 @@ class Git:
             return subprocess.Popen(
                 argv,
                 cwd=self.folder,
-                env=self._environment(args[0]),
+                env=self.environment(args[0]),
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -184,7 +190,7 @@ class Git:
                 message = f"`git {args[0]}` could not start: {error}"
             raise GitError(readable(message)) from None
 
-    def _environment(self, command: str) -> dict[str, str]:
+    def environment(self, command: str) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if _INHERITED.match(name)}
         if not are_shared():
             # They may be another project's. Only a credential helper could need any of them.

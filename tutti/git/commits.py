@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from tutti.git import known
 from tutti.git.command import Git, GitError
+from tutti.git.ref_files import ID
 from tutti.lib.secrets import redact
 
 GITLINK = "160000"
@@ -31,8 +34,51 @@ class Change(NamedTuple):
         return f":{' '.join(self[:-1])}\t{self.path}"
 
 
+class Files:
+    """The index and the files beside it, from one process."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self.look()
+
+    def look(self) -> None:
+        which = ("--stage", "--modified", "--others", "--exclude-standard")
+        self._listing = "\0" + self._git("ls-files", "-vz", *which)
+
+    @property
+    def untracked(self) -> list[str]:
+        return re.findall("\0[?] ([^\0]+)", self._listing)
+
+    @property
+    def gitlinks(self) -> set[str]:
+        return set(re.findall(f"\0[^?] {GITLINK} [^\t]+\t([^\0]+)", self._listing))
+
+    @property
+    def marked(self) -> list[tuple[str, str]]:
+        """Git's letter and the path, for files that it assumes unchanged or skips."""
+        return re.findall("\0([hmsS]) [^\t]+\t([^\0]+)", self._listing)
+
+    @property
+    def any_changed(self) -> bool:
+        """Whether a tracked file differs from the index, is gone, or has a conflict."""
+        return bool(re.search("\0[^?HhSs]", self._listing))
+
+    def had_as_before(self, change: Change) -> bool:
+        return f" {change.old_mode} {change.old_id} 0\t{change.path}\0" in self._listing
+
+
 def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     """Commit as the user, or as Tutti where Git does not know who the user is."""
+    now = f"@{int(time.time())} {time.strftime('%z')}"
+    git = git.using(**{"GIT_AUTHOR_DATE": now, "GIT_COMMITTER_DATE": now, **git.env})
+    id = _commit_tree(git, tree, parents, message)
+    if all(map(ID.fullmatch, [tree, *parents])):
+        at = int(git.env["GIT_COMMITTER_DATE"].removeprefix("@").split()[0])
+        known.remember(id, known.Commit(tree, at, tuple(parents)))
+    return id
+
+
+def _commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     lineage = [word for parent in parents for word in ("-p", parent)]
     command = ("commit-tree", "--no-gpg-sign", *lineage, tree)
     text = (redact(message).replace("\0", "").strip() + "\n").encode(errors="replace")
@@ -68,7 +114,8 @@ def without_secrets(git: Git, start: str, head: str, is_shared: Callable[[str], 
 
 
 def tree_of(git: Git, commit: str) -> str:
-    return git("rev-parse", f"{commit}^{{tree}}")
+    found = known.commit(git, commit)
+    return found.tree if found else git("rev-parse", f"{commit}^{{tree}}")
 
 
 def has_content(git: Git, commit: str, tree: str, parents: Sequence[str]) -> bool:
@@ -87,35 +134,41 @@ def untracked(git: Git) -> list[str]:
 
 
 def open_nested_repositories(
-    git: Git, but: Collection[str], is_a_copy: Callable[[str], bool] = lambda folder: False
+    git: Git,
+    files: Files,
+    but: Collection[str],
+    is_a_copy: Callable[[str], bool] = lambda folder: False,
 ) -> set[str]:
     """Have the files of nested repositories count as ordinary ones. Gives the copies, which do not.
 
     Git would record a bare commit id, which means nothing once the folder is gone. It does look
     inside a folder that has an entry in the index, so each gets one that staging then drops.
     """
-    links = [path for path in gitlinks(git) if (git.folder / path / ".git").exists()]
-    unstage(git, [path for path in links if path not in but])
+    links = [path for path in files.gitlinks if (git.folder / path / ".git").exists()]
+    if opened := [path for path in links if path not in but]:
+        unstage(git, opened)
+        files.look()
     seen: set[str] = set()
     copies: set[str] = set()
-    while folders := {path for path in untracked(git) if path.endswith("/")} - seen:
+    while folders := {path for path in files.untracked if path.endswith("/")} - seen:
         copies |= set(filter(is_a_copy, folders))
         empty = git("hash-object", "-w", "--stdin")
         entries = (f"100644 {empty}\t{folder}.tutti-placeholder" for folder in folders - copies)
         git.feed("update-index", "-z", "--index-info", records=entries)
         seen |= folders
+        files.look()
     return copies
 
 
-def watch_every_file(git: Git) -> None:
+def watch_every_file(git: Git, files: Files) -> None:
     """Git overlooks edits to a marked file. One that a sparse checkout lacks is no deletion."""
-    marked = [
-        (entry[0], entry[2:]) for entry in git.records("ls-files", "-vz") if entry[0] not in "HM"
-    ]
+    marked = files.marked
     assumed = [path for mark, path in marked if mark.islower()]
     skipped = [path for mark, path in marked if mark in "Ss" and os.path.lexists(git.folder / path)]
     git.feed("update-index", "--no-assume-unchanged", "-z", "--stdin", records=assumed)
     git.feed("update-index", "--no-skip-worktree", "-z", "--stdin", records=skipped)
+    if assumed or skipped:
+        files.look()
 
 
 def ignored_among(git: Git, paths: Collection[str]) -> set[str]:
@@ -125,14 +178,19 @@ def ignored_among(git: Git, paths: Collection[str]) -> set[str]:
 
 
 def stage_all(
-    git: Git, but: Collection[str], never: Callable[[str], bool] = lambda path: False
+    git: Git,
+    but: Collection[str],
+    never: Callable[[str], bool] = lambda path: False,
+    files: Files | None = None,
 ) -> str:
     """Stage every change and new file, and give the tree."""
     # List before updating, which drops the entries that hold nested repositories open.
-    new = [path for path in untracked(git) if path not in but and not path.endswith("/")]
+    files = files or Files(git)
+    new = [path for path in files.untracked if path not in but and not path.endswith("/")]
     new = [path for path in new if not never(path)]
     unstage(git, but)
-    git("add", "--update")
+    if files.any_changed:
+        git("add", "--update")
     git.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", records=new)
     return git("write-tree")
 

@@ -49,12 +49,13 @@ def _diff(old: str, new: str, *options: str) -> tuple[str, ...]:
 
 def diffstat(git: Git, old: str, new: str, listed: int, search: str) -> Diffstat:
     stat = Diffstat()
-    with attributes.of(git, new) as git:
-        records = iter(git.records(*_diff(old, new, "--numstat", "--find-renames", "-z")))
-    for record in records:
-        *counts, path = record.split("\t", 2)
-        # The two names of a rename follow as records of their own.
-        before, path = ("", path) if path else (next(records), next(records))
+    # Finding the attributes of a commit means listing all its files, and they seldom change.
+    guess = new if attributes.are_remembered(new) else old
+    files = _counted(git, old, new, guess)
+    changed = (name for _, *names in files for name in names)
+    if guess != new and not attributes.carry_over(old, new, changed):
+        files = _counted(git, old, new, new)
+    for counts, before, path in files:
         if search.casefold() not in path.casefold():
             continue
         added, removed = (0 if count == "-" else int(count) for count in counts)
@@ -65,6 +66,17 @@ def diffstat(git: Git, old: str, new: str, listed: int, search: str) -> Diffstat
             names = {"path": readable(path), "renamed_from": readable(before)}
             stat.files.append(FileChange(**names, insertions=added, deletions=removed))
     return stat
+
+
+def _counted(git: Git, old: str, new: str, by: str) -> list[tuple[list[str], str, str]]:
+    """Each file's counts of lines, its old name if it had another, and its name."""
+    with attributes.of(git, by) as git:
+        records = iter(git.records(*_diff(old, new, "--numstat", "--find-renames", "-z")))
+    # The two names of a rename follow as records of their own.
+    return [
+        (counts, "", path) if path else (counts, next(records), next(records))
+        for *counts, path in (record.split("\t", 2) for record in records)
+    ]
 
 
 def patch(git: Git, old: str, new: str, paths: Sequence[str], limit: int) -> Patch:
@@ -85,6 +97,7 @@ def pour_patch(git: Git, old: str, new: str, paths: Sequence[str], into: IO[byte
 def changes(git: Git, old: str, new: str) -> dict[str, str]:
     """Git's letter for each path that differs, such as `D`. A rename is a `D` and an `A`."""
     records = git.records(*_diff(old, new, "--name-status", "--no-renames", "-z"))
+    attributes.carry_over(old, new, records[1::2])
     return dict(zip(records[1::2], records[::2], strict=True))
 
 

@@ -1,6 +1,6 @@
 """Merges made in the object store, so that a conflict touches no file."""
 
-from tutti.git import attributes, refs
+from tutti.git import attributes, known, refs
 from tutti.git.command import Git, readable, split
 from tutti.git.commits import commit_tree, has_content, tree_of, with_scratch_index
 from tutti.lib.model import Model
@@ -80,10 +80,9 @@ def has_taken(git: Git, tip: str, commit: str) -> bool:
 
 def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:
     head, result = refs.commit_of(git, head), refs.commit_of(git, result)
-    base = git.ask("merge-base", head, result)
-    if base == result:
+    if refs.is_ancestor(git, result, head):
         candidate = head
-    elif base == head:
+    elif refs.is_ancestor(git, head, result):
         candidate = result
     else:
         tree, conflicts = _merge_commits(git, head, result)
@@ -92,7 +91,7 @@ def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:
         earlier = refs.resolve(git, ref)
         if earlier and has_content(git, earlier, tree, [head, result]):
             return Merge(commit=earlier)
-        candidate = commit_tree(_dated_by(git, head, result), tree, [head, result], message)
+        candidate = _commit_merge(git, tree, [head, result], message)
     refs.update(git, ref, candidate)
     return Merge(commit=candidate)
 
@@ -100,15 +99,14 @@ def merge(git: Git, head: str, result: str, message: str, ref: str) -> Merge:
 def combined(git: Git, ours: str, theirs: str, ref: str) -> str:
     """A commit with both, held by `ref`. Where they conflict it has the markers."""
     tree, _ = _merge_commits(git, ours, theirs)
-    commit = commit_tree(
-        _dated_by(git, ours, theirs), tree, [ours, theirs], "What the work built on"
-    )
+    commit = _commit_merge(git, tree, [ours, theirs], "What the work built on")
     refs.update(git, ref, commit)
     return commit
 
 
-def _dated_by(git: Git, *parents: str) -> Git:
-    """Take the date from the parents, so that the clock has no part in the commit's id."""
-    times = git("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", *parents, "--")
-    date = f"@{max(map(int, times.split()))} +0000"
-    return git.using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+def _commit_merge(git: Git, tree: str, parents: list[str], message: str) -> str:
+    """Takes the date from the parents, so that the clock has no part in the commit's id."""
+    found = (known.commit(git, refs.commit_of(git, each)) for each in parents)
+    date = f"@{max(each.time for each in found if each)} +0000"
+    dated = git.using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    return commit_tree(dated, tree, parents, message)

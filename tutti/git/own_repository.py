@@ -18,6 +18,7 @@ from typing import Self
 from tutti.config.checkout_mark import LENDER
 from tutti.git import large_files, refs, settings
 from tutti.git.command import Git
+from tutti.git.ref_files import SYMBOLIC
 from tutti.lib.files import delete, make_folder, write_durably
 
 _SUFFIX = ".git"
@@ -31,6 +32,9 @@ _GITS_OR_OURS = re.compile(
     r"|description|commondir|rr-cache|sequencer|rebase-.*|lost-found|fsmonitor.*|opencode"
 )
 _SEEN = (refs.HEADS, "refs/remotes/", "refs/tags/", "refs/replace/")
+_UNBORN = "tutti-unborn"
+
+_initial: dict[tuple[int, str], bytes] = {}
 
 
 def policy_record(worktree: Path) -> Path:
@@ -74,8 +78,7 @@ class OwnRepository:
             GIT_DIR=str(self.git_folder), GIT_DEFAULT_REF_FORMAT="files"
         )
         hashes = settings.value(theirs, "extensions.objectformat") or "sha1"
-        git("init", "--quiet", "--bare", "--template=", f"--object-format={hashes}")
-        initial = (self.git_folder / "config").read_bytes().replace(b"\tbare = true\n", b"")
+        initial = self._initialize(git, hashes)
         borrowed = settings.borrowing(git, theirs, Path(LENDER), initial, self.git_folder / "hooks")
         write_durably(self.folder / "config", borrowed)
         write_durably(self.git_folder / "config", b"[include]\n\tpath = ../config\n" + initial)
@@ -96,11 +99,25 @@ class OwnRepository:
         delete(self.worktree / ".git")
         (self.worktree / ".git").symlink_to(".." / self.git_folder.relative_to(self.folder.parent))
 
+    def _initialize(self, git: Git, hashes: str) -> bytes:
+        """Gives the settings of a new repository, which Git chooses by trying the file system."""
+        kind = self.folder.stat().st_dev, hashes
+        if kind in _initial:
+            for name in ("objects/info", "objects/pack", "refs/heads", "refs/tags"):
+                (self.git_folder / name).mkdir(parents=True, exist_ok=True)
+            (self.git_folder / "HEAD").write_text(f"{SYMBOLIC}{refs.HEADS}{_UNBORN}\n")
+        else:
+            options = ("--template=", f"--object-format={hashes}", f"--initial-branch={_UNBORN}")
+            git("init", "--quiet", "--bare", *options)
+            written = (self.git_folder / "config").read_bytes()
+            _initial[kind] = written.replace(b"\tbare = true\n", b"")
+        return _initial[kind]
+
     def git(self, checkout: Git) -> Git:
         """For commands that need no files."""
         self._disarm()
         folders = {"GIT_DIR": str(self.git_folder), "GIT_COMMON_DIR": str(self.folder)}
-        return checkout.at(self.folder).using(**folders)
+        return checkout.at(self.folder, self.git_folder).using(**folders)
 
     def borrow_from(self, common: Path) -> None:
         """At first, and again if that Git folder was moved."""
@@ -128,13 +145,12 @@ class OwnRepository:
         self.borrow_from(common)
         self._copy("shallow")
         packed, before = _read(self.git_folder / "packed-refs"), _read(self.folder / _BORROWED)
-        listing = checkout("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *_SEEN)
         now = {}
-        for ref, commit, target in (line.split(" ") for line in listing.split("\n") if line):
-            if not target:
-                now[ref] = commit
+        for ref, content in refs.stored(checkout, *_SEEN).items():
+            if not content.startswith(SYMBOLIC):
+                now[ref] = content
             elif not (self.git_folder / ref).exists():
-                write_durably(self.git_folder / ref, os.fsencode(f"ref: {target}\n"))
+                write_durably(self.git_folder / ref, os.fsencode(f"{content}\n"))
         if branch:
             now.pop(refs.HEADS + branch, None)
         # The files would seem to undo whatever the branch that they belong to had gained.
@@ -148,8 +164,9 @@ class OwnRepository:
     def additions(self, checkout: Git) -> dict[str, str]:
         """The branches, tags and stashes that jobs have made or moved, with their objects."""
         git = self.git(checkout)
-        listed = refs.listing(git, refs.HEADS, "refs/tags/", "refs/stash")
-        added = dict(listed.items() - _read(self.folder / _BORROWED).items())
+        listed = refs.stored(git, refs.HEADS, "refs/tags/", "refs/stash")
+        new = listed.items() - _read(self.folder / _BORROWED).items()
+        added = {ref: id for ref, id in new if not id.startswith(SYMBOLIC)}
         if "refs/stash" in added:
             older = git("rev-list", "--walk-reflogs", "refs/stash", "--").split()[1:]
             added |= {f"refs/stash-{number}": commit for number, commit in enumerate(older, 1)}
@@ -166,12 +183,13 @@ class OwnRepository:
     def _disarm(self) -> None:
         """Remove what would lead Tutti's own reads and writes elsewhere, or block them."""
         delete(self.git_folder / "commondir")
-        folders = [self.git_folder] if self.git_folder.is_dir() else []
+        top = f"{self.git_folder}/"
+        folders = [top] if self.git_folder.is_dir() else []
         while folders:
             for entry in os.scandir(folders.pop()):
                 if entry.is_dir(follow_symlinks=False):
-                    if not _NEVER_FOLLOWED.fullmatch(os.path.relpath(entry, self.git_folder)):
-                        folders.append(Path(entry))
+                    if not _NEVER_FOLLOWED.fullmatch(entry.path.removeprefix(top)):
+                        folders.append(entry.path)
                 elif not (entry.is_file(follow_symlinks=False) or self._is_for_filters(entry.path)):
                     Path(entry).unlink(missing_ok=True)
 

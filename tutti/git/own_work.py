@@ -34,15 +34,20 @@ class OwnWork:
     merged: Callable[[], list[str]]
     """The commits of others that the agent's history builds on."""
 
-    def stage(self) -> Staged:
+    def stage(self, is_saved: bool = False) -> Staged:
+        """`is_saved` says that HEAD is what the latest save came to."""
         git, record = self.git, self.record
-        commits.watch_every_file(git)
-        copies = commits.open_nested_repositories(
-            git, but=submodules.declared(git), is_a_copy=self._is_a_copy
-        )
-        staged = {each.path for each in commits.staged(git, record.start)}
+        files = commits.Files(git)
+        commits.watch_every_file(git, files)
         copied = names(record.copied)
-        tree = commits.stage_all(git, but=copied, never=self._is_setups)
+        if is_saved and not files.any_changed and copied.issuperset(files.untracked):
+            tree = commits.tree_of(git, self.head)
+            if record.staged_as == fingerprint(git, tree):
+                return Staged(tree, set(), names(record.left_out))
+        copies = commits.open_nested_repositories(
+            git, files, but=submodules.declared(git), is_a_copy=self._is_a_copy
+        )
+        tree = commits.stage_all(git, but=copied, never=self._is_setups, files=files)
         changes = commits.staged(git, record.start)
 
         links = [each for each in changes if self._leads_out(each)]
@@ -54,7 +59,7 @@ class OwnWork:
             each
             for each in changes
             # Whoever sets new rules and then stages a file means them to apply to it.
-            if self._is_only_converted(each) and not (rules_changed and each.path in staged)
+            if self._is_only_converted(each) and (not rules_changed or files.had_as_before(each))
         ]
         unwanted = self._of_the_agent([*links, *built, *converted])
         if record.by_setup:
@@ -114,6 +119,11 @@ class OwnWork:
     def _is_untouched(self, path: str) -> bool:
         assert self.record.worked_since_ns
         return 0 < ignored.changed_at(self.git.folder / path) < self.record.worked_since_ns
+
+
+def fingerprint(git: Git, tree: str) -> str:
+    index = git.git_folder / "index"
+    return f"{hashlib.sha256(index.read_bytes() if index.exists() else b'').hexdigest()} {tree}"
 
 
 def _ids(blobs: Iterable[bytes], digits: int) -> list[str]:

@@ -29,6 +29,10 @@ class Record(Model):
     """Fixed by the first save. Until then, it is when this record was written."""
     left_out: list[bytes] = []
     """What the agent made and the latest save did not take, though Git does not ignore it."""
+    saved_as: str = ""
+    """The ref that the latest save was to be held by."""
+    staged_as: str = ""
+    """A digest of the index and the tree that the latest save came to."""
     all_resolved: bool | None = None
     """How the agent left the latest merge, once that is known."""
     disposable: bool = False

@@ -4,11 +4,17 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
+from tutti.git import known, ref_files, settings
 from tutti.git.command import Git, GitError
 from tutti.git.lock import clear_stale
+from tutti.git.ref_files import SYMBOLIC, Unclear
 
 HEADS = "refs/heads/"
+_OURS = ("refs/tutti/", f"{HEADS}tutti/", f"{HEADS}tutti-")
+_SHARED = "core.sharedrepository"
 LONGEST_SLUG = 40
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
@@ -21,22 +27,36 @@ def slug(title: str) -> str:
 
 
 def resolve(git: Git, ref: str) -> str | None:
+    with suppress(Unclear):
+        if not (id := ref_files.read(git, ref)) or known.commit(git, id):
+            return id
     found = git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     return found if found and found.isalnum() else None
 
 
 def commit_of(git: Git, ref: str) -> str:
-    if commit := resolve(git, ref):
+    if commit := ref if known.commit(git, ref) else resolve(git, ref):
         return commit
     raise GitError(f"There is no commit {ref!r} in {git.folder}.")
 
 
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    if (answer := known.is_ancestor(older, newer)) is not None:
+        return answer
     return git.ask("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
 
 
+def merge_base(git: Git, a: str, b: str) -> str | None:
+    return a if known.is_ancestor(a, b) else git.ask("merge-base", a, b)
+
+
 def current_branch(git: Git) -> str | None:
-    ref = git.ask("symbolic-ref", "--quiet", "HEAD")
+    try:
+        if "GIT_DIR" not in git.env:
+            raise Unclear
+        ref = ref_files.branch_of(git, git.git_folder / "HEAD")
+    except Unclear:
+        ref = git.ask("symbolic-ref", "--quiet", "HEAD")
     return ref.removeprefix(HEADS) if ref else None
 
 
@@ -45,11 +65,23 @@ def listing(git: Git, *filters: str) -> dict[str, str]:
     return dict(line.split(" ") for line in lines if line)
 
 
+def stored(git: Git, *prefixes: str) -> dict[str, str]:
+    """What each ref at or below the prefixes holds: an id, or `SYMBOLIC` and a name."""
+    with suppress(Unclear):
+        return ref_files.listing(git, prefixes)
+    listed = git("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes)
+    lines = (line.split(" ") for line in listed.split("\n") if line)
+    return {ref: SYMBOLIC + target if target else id for ref, id, target in lines}
+
+
 def update(git: Git, ref: str, commit: str | None, expected: str | None = None) -> None:
     """Move a ref, or delete it for None. `expected` is its present value, empty if it is new."""
     invalid = GitError(f"{ref!r} is not a valid name for a ref.")
     if not ref.startswith("refs/"):
         raise invalid
+    if commit and _needs_no_git(git, ref):
+        with suppress(Unclear):
+            return ref_files.write(git, ref, commit, expected)
     change = ("-d", ref) if commit is None else ("--", ref, commit)
     command = ("update-ref", "--no-deref", *change, *(() if expected is None else (expected,)))
     try:
@@ -61,21 +93,37 @@ def update(git: Git, ref: str, commit: str | None, expected: str | None = None) 
         git(*command)
 
 
+def _needs_no_git(git: Git, ref: str) -> bool:
+    """In a repository that a group shares, Git gives each file the right mode."""
+    if not (ref.startswith(_OURS) and git.store):
+        return False
+    return not (git.is_the_users and settings.value(settings.in_force(git), _SHARED))
+
+
 def clear_lock(git: Git, ref: str) -> None:
     clear_stale(git.path("--git-common-dir") / f"{ref}.lock")
 
 
 def is_checked_out(git: Git, branch: str) -> bool:
     """Whether any worktree is on a branch, or is in the middle of rebasing it."""
-    if f"branch {HEADS}{branch}" in git.records("worktree", "list", "--porcelain", "-z"):
-        return True
-    common = git.path("--git-common-dir")
+    common = git.store or git.path("--git-common-dir")
+    folders = [common, *common.glob("worktrees/*")]
+    if _may_be_on(git, folders, HEADS + branch):
+        listed = git.records("worktree", "list", "--porcelain", "-z")
+        if f"branch {HEADS}{branch}" in listed:
+            return True
     return any(
         os.fsdecode(name.read_bytes()) == f"{HEADS}{branch}\n"
-        for folder in (common, *common.glob("worktrees/*"))
+        for folder in folders
         for rebase in REBASE_FOLDERS
         for name in folder.glob(f"{rebase}/head-name")
     )
+
+
+def _may_be_on(git: Git, folders: Iterable[Path], ref: str) -> bool:
+    with suppress(Unclear):
+        return any(ref_files.branch_of(git, folder / "HEAD") == ref for folder in folders)
+    return True
 
 
 def publish(git: Git, branch: str, commit: str, last_published: str | None) -> str | None:
@@ -98,5 +146,5 @@ def publish(git: Git, branch: str, commit: str, last_published: str | None) -> s
 
 def newly_shared(git: Git, tips: Iterable[str], commit: str, since: str) -> list[str]:
     """For each tip, the newest commit that it shares with `commit`, unless `since` has that too."""
-    shared = filter(None, (git.ask("merge-base", tip, commit) for tip in dict.fromkeys(tips)))
+    shared = filter(None, (merge_base(git, tip, commit) for tip in dict.fromkeys(tips)))
     return [each for each in shared if each != since and not is_ancestor(git, each, since)]

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +32,9 @@ from tutti.git.worktree import Worktree
 _SEPARATOR = "--tutti-separator"
 _SNAPSHOT_MESSAGE = "Snapshot of uncommitted work"
 
+_tops: dict[Path, tuple[object, Path]] = {}
+"""The folders that were found to be the top of an ordinary checkout."""
+
 
 class Repository:
     """Paths, given and returned, are relative to `root`."""
@@ -41,14 +44,16 @@ class Repository:
         self.prefix = prefix
         """The workspace's folder relative to the root. Empty at the top."""
         self._common = common_folder
-        self._git = Git(root, ssh_agent())
+        self._git = Git(root, ssh_agent(), store=common_folder)
         self._objects = self._git.using(GIT_DIR=str(common_folder))
         """For what must depend on commits alone."""
 
     @classmethod
     def find(cls, folder: Path) -> Self | None:
         """The repository that a folder is in, if any. An ignored folder is in none."""
-        git = Git(folder)
+        if (top := _tops.get(folder)) and top[0] == _identity(folder):
+            return cls(top[1], "", top[1] / ".git")
+        git, identity = Git(folder), _identity(folder)
         # An unknown option is printed as it is, which separates paths that may hold newlines.
         query = ("--show-toplevel", _SEPARATOR, "--git-common-dir", _SEPARATOR, "--show-prefix")
         try:
@@ -64,6 +69,8 @@ class Repository:
         # No commit would ever hold the work done there, as under a home folder kept in Git.
         if prefix and git.ask("check-ignore", "--quiet", ".") is not None:
             return None
+        if identity and Path(common) == Path(root, ".git") and not prefix:
+            _tops[folder] = identity, Path(root)
         return cls(Path(root), prefix, Path(common))
 
     @classmethod
@@ -306,6 +313,16 @@ class Repository:
 
     def _locked(self) -> AbstractContextManager[Git]:
         return locked(self._git, self._common)
+
+
+def _identity(folder: Path) -> object:
+    """Differs once the folder may no longer be the top of the same repository."""
+    with suppress(OSError):
+        parts = [(folder / ".git" / name).lstat() for name in ("", "objects", "refs")]
+        if (folder / ".git/HEAD").is_file():
+            settings = (folder / ".git/config").read_bytes()
+            return folder.resolve(), [(each.st_ino, each.st_uid) for each in parts], settings
+    return None
 
 
 @lru_cache(maxsize=256)

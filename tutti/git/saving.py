@@ -9,7 +9,7 @@ from pathlib import Path
 from tutti.git import commits, large_files, refs, submodules, transit
 from tutti.git.command import Git
 from tutti.git.own_repository import OwnRepository
-from tutti.git.own_work import OwnWork
+from tutti.git.own_work import OwnWork, fingerprint
 from tutti.git.record import Record
 from tutti.lib.files import delete
 
@@ -27,17 +27,19 @@ class Saving:
     own: OwnRepository | None
     """Absent for a linked worktree."""
 
-    def commit_everything(self, message: str, ref: str, bases: Sequence[str] = ()) -> str:
-        """`bases` name the branches onto which the work may have been moved."""
+    def commit_everything(self, message: str, ref: str, bases: Sequence[str], holder: str) -> str:
+        """`bases` name the branches onto which the work may have been moved.
+
+        `holder` is the ref with which the caller will hold the commit, if it is sure to.
+        """
         git, before = self.git, Record.read(self.records)
         record = before.model_copy(update={"worked_since_ns": before.work_began_ns(self.records)})
         submodules.save(git, self.checkout.folder, self.checkout, message)
-        head = commits.without_secrets(
-            git,
-            record.start,
-            refs.resolve(git, "HEAD") or record.start,
-            is_shared=lambda id: bool(refs.resolve(self.checkout, id)),
-        )
+        head = refs.resolve(git, "HEAD") or record.start
+        if not (is_saved := head == self._last_saved(record)):
+            head = commits.without_secrets(
+                git, record.start, head, is_shared=lambda id: bool(refs.resolve(self.checkout, id))
+            )
         merging = (git.git_folder / "MERGE_HEAD").exists() and refs.resolve(git, "MERGE_HEAD")
         tips = [head, merging] if merging and not refs.is_ancestor(git, merging, head) else [head]
         lost_its_start = head != record.start and not refs.is_ancestor(git, record.start, head)
@@ -45,8 +47,10 @@ class Saving:
             record.start, lost_its_start = moved, False
 
         merged = cache(lambda: self._built_on(tips, record.start))
-        staged = OwnWork(git, record, head, merged).stage()
+        staged = OwnWork(git, record, head, merged).stage(is_saved)
         record.left_out = sorted(map(os.fsencode, staged.left_out))
+        if holder:
+            record.saved_as, record.staged_as = holder, fingerprint(git, staged.tree)
         if record != before:
             record.write(self.records)
 
@@ -60,7 +64,8 @@ class Saving:
             head = commits.commit_tree(git, staged.tree, tips, message)
 
         if record.branch and refs.current_branch(git) == record.branch:
-            refs.update(git, refs.HEADS + record.branch, head)
+            if refs.resolve(git, refs.HEADS + record.branch) != head:
+                refs.update(git, refs.HEADS + record.branch, head)
         else:
             # In a linked worktree, any other branch may be the user's, and must not move.
             git("update-ref", "--no-deref", "HEAD", head)
@@ -93,7 +98,7 @@ class Saving:
             for kind, tip in tips.items()
             if tip != head and not refs.is_ancestor(git, tip, head)
         }
-        if own and (new := {head, *left.values()} - {record.start}):
+        if own and (new := {head, *left.values()} - {record.start, self._last_saved(record)}):
             large_files.hand_over(own.folder, own.git_folder)
             transit.fetch_nearby(checkout, own.git_folder, *sorted(new))
         if own and "branch" in tips:
@@ -101,6 +106,10 @@ class Saving:
         for kind, tip in left.items():
             refs.update(checkout, f"{ref}-{kind}", tip)
         return head
+
+    def _last_saved(self, record: Record) -> str | None:
+        """A commit that the user's repository has, with all its history."""
+        return refs.resolve(self.checkout, record.saved_as) if record.saved_as else None
 
     def _moved_onto(self, bases: Sequence[str], head: str, start: str) -> str | None:
         tips = filter(None, (refs.resolve(self.checkout, base) for base in bases))

@@ -3,11 +3,19 @@
 import os
 from pathlib import Path
 
-from tutti.git import refs, transit
+from tutti.git import refs, settings, transit
 from tutti.git.command import Git, GitError, split
-from tutti.git.commits import commit_tree, gitlinks, open_nested_repositories, stage_all, tree_of
+from tutti.git.commits import (
+    Files,
+    commit_tree,
+    gitlinks,
+    open_nested_repositories,
+    stage_all,
+    tree_of,
+)
 from tutti.git.lock import clear_stale
 
+_LFS = "filter.lfs.clean"
 _KEPT = "refs/tutti/submodules/"
 
 
@@ -31,7 +39,11 @@ def checked_out(git: Git) -> list[str]:
 
 def populate(git: Git, original: Path, store: Git) -> None:
     """Fill in a fresh checkout, from the user's checkout `original` as far as that goes."""
-    if git.ask("config", "filter.lfs.clean") and git("ls-files", ":(attr:filter=lfs)"):
+    if original == store.folder:
+        has_lfs = settings.value(settings.in_force(store), _LFS)
+    else:
+        has_lfs = git.ask("config", _LFS) or ""
+    if has_lfs and git("ls-files", ":(attr:filter=lfs)"):
         git("lfs", "checkout")  # for those who have told LFS not to do so by itself
     names = declared(git)
     for path, commit in gitlinks(git).items() if names else ():
@@ -55,9 +67,9 @@ def save(git: Git, original: Path, store: Git, message: str) -> None:
         inner = git.at(git.folder / path)
         _clear_locks(inner)
         save(inner, original / path, store, message)
-        open_nested_repositories(inner, but=declared(inner))
+        open_nested_repositories(inner, files := Files(inner), but=declared(inner))
         head = refs.commit_of(inner, "HEAD")
-        if (tree := stage_all(inner, but=())) != tree_of(inner, head):
+        if (tree := stage_all(inner, but=(), files=files)) != tree_of(inner, head):
             head = commit_tree(inner, tree, [head], message)
             inner("update-ref", "--no-deref", "HEAD", head)
         if inner("rev-list", "-1", head, "--not", "--remotes", f"--glob={_KEPT}*", "--"):

@@ -152,7 +152,7 @@ class Worktree:
         """
         with self._locked() as checkout:
             if self.ready:
-                head = self._commit_everything(checkout, message, ref, bases)
+                head = self._commit_everything(checkout, message, ref, bases, holder=ref)
             elif last := self._hand_over(checkout, ref) or refs.resolve(checkout, ref):
                 head = last
             else:
@@ -325,16 +325,19 @@ class Worktree:
             head = self._hand_over(checkout, keep_ref or _RESCUED + record.start)
         # The worktree's own branch does not count, since it tends to be deleted next.
         own = f"{refs.HEADS}{record.branch}"
-        if head and not refs.listing(checkout, "--count=2", "--contains", head).keys() - {own}:
+        if not head or (record.saved_as and refs.resolve(checkout, record.saved_as) == head):
+            return
+        if not refs.listing(checkout, "--count=2", "--contains", head).keys() - {own}:
             refs.update(checkout, keep_ref or _RESCUED + head, head)
 
     def _commit_everything(
-        self, checkout: Git, message: str, ref: str, bases: Sequence[str] = ()
+        self, checkout: Git, message: str, ref: str, bases: Sequence[str] = (), holder: str = ""
     ) -> str:
         self._revive(checkout)
         git, admin = self._enter(checkout)
         self._catch_up(checkout)
-        return Saving(git, checkout, admin, self._own()).commit_everything(message, ref, bases)
+        saving = Saving(git, checkout, admin, self._own())
+        return saving.commit_everything(message, ref, bases, holder)
 
     def _hand_over(self, checkout: Git, ref: str) -> str | None:
         """For a worktree whose folder was deleted. Gives its HEAD."""
@@ -376,8 +379,8 @@ class Worktree:
         if admin is None or not self.path.is_dir():
             raise self._gone()
         own = self._own()
-        folders = own.git(checkout).env if own else {"GIT_DIR": str(admin)}
-        git = checkout.at(self.path).using(**folders, GIT_WORK_TREE=str(self.path))
+        git = own.git(checkout) if own else checkout.at(admin).using(GIT_DIR=str(admin))
+        git = replace(git, folder=self.path).using(GIT_WORK_TREE=str(self.path))
         for lock_file in git.git_folder.glob("*.lock"):
             clear_stale(lock_file)
         if (record := policy_record(self.path)).exists():
