@@ -7,6 +7,8 @@ import click
 BENCHMARKS = {
     "commands": "commands:durable_commands",
     "first-call": "starts:first_model_call",
+    "warm-pool": "pool:a_large_repository",
+    "git-processes": "pool:git_processes",
     "agent-command": "starts:agent_command",
     "sandbox": "sandbox:an_empty_job",
     "floor": "floor:twelve_tasks",

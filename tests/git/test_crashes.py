@@ -96,7 +96,7 @@ def test_handing_a_worktree_on_converges_too(through_crashes, repository, user, 
     agent.write({".gitignore": "*.log\nlink"})
     (agent.path / "link").symlink_to(user.path)
     through_crashes(worktree.remove, "refs/tutti/keep", tmp_path / "aside", keep)
-    assert os.listdir(worktree.path) == ["deps.log"]
+    assert sorted(os.listdir(worktree.path)) == ["a.txt", "b.txt", "deps.log"]
     assert "work" in user.files("refs/tutti/keep")
 
     worktree.create(base, "tutti/second", [], keep)

@@ -24,7 +24,7 @@ def of(git: Git, commit: str) -> Iterator[Git]:
     """
     with TemporaryDirectory(prefix="tutti-") as scratch:
         (folder := Path(scratch, "files")).mkdir()
-        for path, text in _files(git, commit).items():
+        for path, text in files(git, commit).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(os.fsencode(text))
         apart = git.using(GIT_WORK_TREE=str(folder), GIT_INDEX_FILE=str(Path(scratch, "index")))
@@ -53,7 +53,8 @@ def _remember(commit: str, files: dict[str, str]) -> None:
         _remembered[commit] = files
 
 
-def _files(git: Git, commit: str) -> dict[str, str]:
+def files(git: Git, commit: str) -> dict[str, str]:
+    """The text of each `.gitattributes` in a commit."""
     if (found := _remembered.get(commit)) is None:
         listed = git.records("ls-tree", "-rz", "--full-tree", "--end-of-options", commit)
         entries = (each.split("\t", 1) for each in listed if each.endswith(_FILE))

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from tutti.config.checkout_mark import LENDER
-from tutti.git import copying
+from tutti.git import copying, reuse
 from tutti.git.command import Git, readable, split
 from tutti.git.patterns import matching
 from tutti.lib.files import delete, write_durably
@@ -111,19 +111,33 @@ def mark_in_use(admin: Path) -> None:
 
 
 def strip(worktree: Path, admin: Path) -> None:
-    """Leave an idle worktree only what stays: no other file, and nothing of its repository."""
-    staying = {worktree / path for path in split(os.fsdecode((admin / _LEFT).read_bytes()))}
-    above = {parent for path in staying for parent in path.parents}
-    folders = [worktree] if worktree.is_dir() else []
+    """Leave an idle worktree only what stays and what Git checked out, and no repository."""
+    staying = {path.removesuffix("/") for path in split(os.fsdecode((admin / _LEFT).read_bytes()))}
+    tracked = reuse.files(admin)
+    holding, checked_out = _folders_above(staying), _folders_above(tracked)
+    mode = reuse.folder_mode(admin) if tracked else None
+    folders = [""] if worktree.is_dir() else []
     while folders:
-        for path in set(folders.pop().iterdir()) - staying:
-            if path in above and path.is_dir() and not path.is_symlink():
-                folders.append(path)
+        for entry in list(os.scandir(worktree / (folder := folders.pop()))):
+            if (path := folder + entry.name) in staying:
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                if path not in tracked:
+                    os.unlink(entry)
+            elif path in holding or (path in checked_out and entry.stat().st_mode == mode):
+                folders.append(f"{path}/")
             else:
-                delete(path)
+                delete(Path(entry))
     for path in admin.iterdir():
-        if path.name not in (LENDER, _SETUPS, _LEFT):
+        if path.name not in (LENDER, _SETUPS, _LEFT, reuse.FOLDER):
             delete(path)
+
+
+def _folders_above(paths: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    while paths := {path.rpartition("/")[0] for path in paths} - found - {""}:
+        found.update(paths)
+    return found
 
 
 def _input_files(git: Git, inputs: Sequence[str], kept: Sequence[str]) -> list[str]:

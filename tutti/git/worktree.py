@@ -16,6 +16,7 @@ from tutti.git import (
     large_files,
     merging,
     refs,
+    reuse,
     submodules,
     transit,
 )
@@ -247,10 +248,18 @@ class Worktree:
             checkout("worktree", "add", *where, "--", str(self.path), tip)
             git, admin = self._enter(checkout)
         else:
-            (own := OwnRepository.of(self.path)).make(checkout, self._common)
+            own = OwnRepository.of(self.path)
+            conditions = reuse.conditions(checkout, self._common, tip) if keep else ""
+            if kept.is_idle(own.folder) and not reuse.fits(own.folder, conditions):
+                reuse.forget(own.folder)
+                kept.strip(self.path, own.folder)
+            own.make(checkout, self._common)
             own.catch_up(checkout, self._common, branch)
             git, admin = self._enter(checkout)
-            git("checkout", "--quiet", "--force", *where, tip, "--")
+            reuse.restore(git, admin)
+            git.configured(reuse.CAREFUL)("checkout", "--quiet", "--force", *where, tip, "--")
+            if keep:
+                reuse.note(git, admin, conditions)
         if inherits := kept.is_idle(admin):
             git("clean", "--quiet", "-ffdx", *excludes(keep))
         copied = list(map(os.fsencode, self._fill(checkout, git, copy)))
