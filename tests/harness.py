@@ -169,6 +169,10 @@ class Tutti:
                     process.kill()
         if self.daemon:
             self.daemon.wait()
+        # Killed runners leave theirs, and each one makes every later sandbox slower to build.
+        for link in self.state.root.glob("jobs/*/tmp"):
+            if link.is_symlink() and link.readlink().name.startswith("tutti-"):
+                shutil.rmtree(link.readlink(), ignore_errors=True)
 
     def cli(self, *args, env=None, cwd=None, input=""):
         return subprocess.run(

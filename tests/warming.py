@@ -1,11 +1,15 @@
 import gc
 import importlib
+from pathlib import Path
 
-from tutti import daemon  # noqa: F401
+from tutti import daemon
 from tutti.agents.providers import adapter_module
+from tutti.config.settings import Sandbox
+from tutti.lib import templates
 from tutti.lib.model import Model
 from tutti.runtime import outbox
 from tutti.runtime.change import Effect
+from tutti.sandbox import probe
 from tutti.server.app import application
 
 
@@ -20,4 +24,10 @@ def warm_up(*providers):
     for kind in Effect.kinds:
         outbox._codec(kind)
     application(None, None, None)
+    for prompts in Path(daemon.__file__).parent.glob("*/prompts"):
+        environment = templates._environment(f"tutti.{prompts.parent.name}")
+        for name in environment.list_templates():
+            environment.get_template(name)
+    # The tests of the sandbox's own trial start their daemons the usual way.
+    probe.state_of(Sandbox())
     gc.freeze()

@@ -54,21 +54,22 @@ def begin_setup(
 ) -> bool:
     setups, kept = _read(admin), present(git, keep)
     files = _input_files(git, inputs, kept)
-    now = _Setup(
-        definition=definition,
-        rules=list(inputs),
-        inputs=copying.digest(git.folder, files),
-        untracked_before=_untracked(git),
-        occasion=occasion,
-    )
+    digest = copying.digest(git.folder, files)
     for last in setups[position : position + 1]:
         if occasion and last.occasion == occasion:
             return not last.skipped
-        same = files and (last.definition, last.inputs) == (now.definition, now.inputs)
+        same = files and (last.definition, last.inputs) == (definition, digest)
         if same and last.kept is not None and set(last.kept) <= set(kept):
             last.occasion, last.skipped = occasion, True
             _write(admin, setups)
             return False
+    now = _Setup(
+        definition=definition,
+        rules=list(inputs),
+        inputs=digest,
+        untracked_before=_untracked(git),
+        occasion=occasion,
+    )
     _write(admin, [*setups[:position], now])
     return True
 
@@ -92,7 +93,7 @@ def mark_idle(git: Git, admin: Path, keep: Sequence[str], copied: Collection[str
     found = matching(git, keep, "--others", "--directory")
     # A link may lead into the user's checkout, which the next setup would then write.
     staying = [path for path in found if not (git.folder / path).is_symlink()]
-    setups, kept = _read(admin), present(git, keep)
+    setups, kept = _read(admin), list(map(readable, found))
     for setup in setups:
         # Whoever changed the inputs may have installed something else.
         if setup.inputs != copying.digest(git.folder, _input_files(git, setup.rules, kept)):
@@ -112,6 +113,15 @@ def mark_in_use(admin: Path) -> None:
 
 def strip(worktree: Path, admin: Path) -> None:
     """Leave an idle worktree only what stays and what Git checked out, and no repository."""
+    # A repository gets its settings before any file is written, and loses them afterwards.
+    if (admin / "config").exists():
+        strip_files(worktree, admin)
+    for path in admin.iterdir():
+        if path.name not in (LENDER, _SETUPS, _LEFT, reuse.FOLDER):
+            delete(path)
+
+
+def strip_files(worktree: Path, admin: Path) -> None:
     staying = {path.removesuffix("/") for path in split(os.fsdecode((admin / _LEFT).read_bytes()))}
     tracked = reuse.files(admin)
     holding, checked_out = _folders_above(staying), _folders_above(tracked)
@@ -128,9 +138,6 @@ def strip(worktree: Path, admin: Path) -> None:
                 folders.append(f"{path}/")
             else:
                 delete(Path(entry))
-    for path in admin.iterdir():
-        if path.name not in (LENDER, _SETUPS, _LEFT, reuse.FOLDER):
-            delete(path)
 
 
 def _folders_above(paths: Collection[str]) -> set[str]:

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from tutti.config.checkout_mark import LENDER
@@ -252,7 +254,7 @@ class Worktree:
             conditions = reuse.conditions(checkout, self._common, tip) if keep else ""
             if kept.is_idle(own.folder) and not reuse.fits(own.folder, conditions):
                 reuse.forget(own.folder)
-                kept.strip(self.path, own.folder)
+                kept.strip_files(self.path, own.folder)
             own.make(checkout, self._common)
             own.catch_up(checkout, self._common, branch)
             git, admin = self._enter(checkout)
@@ -363,6 +365,7 @@ class Worktree:
             record = Record.read(own.folder)
             saved = record.branch and refs.resolve(checkout, refs.HEADS + record.branch)
             empty(own.git_folder)
+            _sandbox.cache_clear()
             own.make(checkout, self._common)
             git, _ = self._enter(checkout)
             git("update-ref", "--no-deref", "HEAD", saved or record.start)
@@ -393,9 +396,10 @@ class Worktree:
         for lock_file in git.git_folder.glob("*.lock"):
             clear_stale(lock_file)
         if (record := policy_record(self.path)).exists():
-            needed = [self.path, own.git_folder if own else self._common]
-            policy = Policy.decode(record.read_text()).writing_only(needed)
-            git = replace(git, sandbox=Starter(policy)).using(TMPDIR=str(git.git_folder))
+            needed = self.path, own.git_folder if own else self._common
+            occasion = record.stat().st_ctime_ns, int(time.monotonic())
+            sandbox = _sandbox(record.read_text(), needed, occasion)
+            git = replace(git, sandbox=sandbox).using(TMPDIR=str(git.git_folder))
         return git, admin
 
     def _admin(self) -> Path | None:
@@ -411,6 +415,12 @@ class Worktree:
             if link and (admin / link).parent.resolve() == ours:
                 return admin
         return None
+
+
+@lru_cache(maxsize=4)
+def _sandbox(policy: str, needed: tuple[Path, ...], occasion: object) -> Starter:
+    """One is slow to make, but knows only the files of its time. So it serves for a second."""
+    return Starter(Policy.decode(policy).writing_only(needed))
 
 
 def _start_branch(checkout: Git, branch: str, commit: str) -> str:

@@ -63,6 +63,8 @@ def leave_unconfined(spec: JobSpec) -> None:
 def _record(file: Path, policy: bytes) -> None:
     if not (file.exists() and file.read_bytes() == policy):
         write_durably(file, policy)
+    # Its time tells the daemon that a sandbox made from it is out of date.
+    os.utime(file)
 
 
 def _temporary_root() -> str:

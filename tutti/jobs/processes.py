@@ -75,15 +75,8 @@ def _in_session(leader: int | None) -> set[psutil.Process]:
 
 
 def _leftovers(folder: Path, runner: int | None, known: set[psutil.Process]) -> set[psutil.Process]:
-    me, living = psutil.Process(), set()
-    found, in_session = set(known), _in_session(runner)
-    for process in psutil.process_iter():
-        # On macOS, psutil raises a `SystemError` for some environments that it may not read.
-        with suppress(psutil.Error, OSError, SystemError):
-            if process != me and process.status() != psutil.STATUS_ZOMBIE:
-                living.add(process)
-                if process.environ().get(MARK) == str(folder):
-                    found.add(process)
+    me, in_session = psutil.Process(), _in_session(runner)
+    found = known | _marked(folder) - {me}
     # Those that cleared their environment are still in the runner's session, or someone's children.
     # A dead runner's id may be another's by now, unless a process of the job still holds it.
     if runner == me.pid or found & in_session:
@@ -91,4 +84,25 @@ def _leftovers(folder: Path, runner: int | None, known: set[psutil.Process]) -> 
     for parent in [me, *found] if runner == me.pid else list(found):
         with suppress(psutil.Error):
             found.update(parent.children(recursive=True))
-    return found & living
+    return set(filter(_lives, found - {me}))
+
+
+def _marked(folder: Path) -> set[psutil.Process]:
+    found, mark = set(), os.fsencode(f"{MARK}={folder}\0")
+    for pid in psutil.pids():
+        # On macOS, psutil raises a `SystemError` for some environments that it may not read.
+        with suppress(psutil.Error, OSError, SystemError):
+            if psutil.LINUX:
+                # Every job ends with this search, and psutil would parse them all.
+                with open(f"/proc/{pid}/environ", "rb", buffering=0) as variables:
+                    if mark not in variables.read():
+                        continue
+            if (process := psutil.Process(pid)).environ().get(MARK) == str(folder):
+                found.add(process)
+    return found
+
+
+def _lives(process: psutil.Process) -> bool:
+    with suppress(psutil.Error, OSError):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -29,6 +29,12 @@ def load(spec: JobSpec) -> Callable[[Job], Awaitable[Outcome]]:
     return program
 
 
+def warm_up() -> None:
+    """Compile the patterns for variables, which each fork would otherwise do for itself."""
+    some = only(ACCOUNT, {"PATH": ""})
+    variables_of(JobSpec(id="", program="", cwd="", payload={}, env=some), some, frozenset())
+
+
 def run(folder: JobFolder, shares: bool, withheld: frozenset[str], sandbox: Json | None) -> None:
     """Without `shares`, this process's variables are one command's, and not meant for the job."""
     spec = folder.read_spec()

@@ -31,6 +31,7 @@ def serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     # Found out once, for all runners.
     starting.is_possible()
+    runner.warm_up()
     # Runners are then reaped by the system.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
 
@@ -24,7 +25,7 @@ class Policy:
         self.rules |= {path.resolve(): access for path in paths}
 
     def governing(self, path: Path) -> Path:
-        return next(each for each in (path, *path.parents) if each in self.rules)
+        return next(each for each in chain([path], path.parents) if each in self.rules)
 
     def access(self, path: Path) -> Access:
         return self.rules[self.governing(path)]
