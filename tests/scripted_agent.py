@@ -23,8 +23,7 @@ import shlex
 import time
 from pathlib import Path
 
-from tutti.demo.agent import commands
-from tutti.demo.stdio_agent import StdioAgent
+from tutti.demo.stdio_agent import StdioAgent, commands
 
 SCRIPT = Path(os.environ["SCRIPT"])
 

@@ -7,7 +7,7 @@ import subprocess
 from tests.harness import task
 from tests.operating import besides_the_evidence
 from tests.waiting import until
-from tutti.demo.agent import commands
+from tutti.demo.stdio_agent import commands
 
 
 def shell(tutti, token, command):

@@ -27,7 +27,7 @@ from tests.harness import Execution, plan, task
 from tests.operating import environment
 from tests.waiting import until
 from tutti.agents.adapters.common import FORGOTTEN
-from tutti.demo.agent import commands
+from tutti.demo.stdio_agent import commands
 
 pytestmark = pytest.mark.timeout(600)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from tutti.demo.sample import SCRIPT, write_files
-from tutti.demo.stdio_agent import StdioAgent, Turn
+from tutti.demo.stdio_agent import StdioAgent, Turn, commands
 
 WORK_SECONDS = 1.5
 """Long enough to see two tasks run side by side."""
@@ -66,14 +66,6 @@ def coordinate(turn: Turn) -> None:
         brief = json.loads(turn.must(command)).get("next", "")
         if verb == "complete":
             turn.say(SCRIPT["closing"])
-
-
-def commands(prompt: str) -> dict[str, str]:
-    """The commands that a prompt offers, by their verb."""
-    return {
-        match[1]: match[0]
-        for match in re.finditer(r"^tutti [a-z -]*?([a-z]+) --.*$", prompt, re.MULTILINE)
-    }
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -12,6 +13,14 @@ from collections.abc import Callable
 from typing import Any
 
 Json = dict[str, Any]
+
+
+def commands(prompt: str) -> dict[str, str]:
+    """The commands that a prompt offers, by their verb."""
+    return {
+        match[1]: match[0]
+        for match in re.finditer(r"^tutti [a-z -]*?([a-z]+) --.*$", prompt, re.MULTILINE)
+    }
 
 
 class Turn:
