@@ -112,5 +112,15 @@ def test_work_after_a_save_is_saved_too(worktree, user, late):
     assert user.git("diff", "--name-only", saved, worktree.save("Two", "refs/tutti/two")) == "a.txt"
 
 
+@pytest.mark.parametrize("files", [0, 2, 600])
+def test_a_short_patch_is_the_same_after_a_diffstat(repository, user, base, files):
+    if files:
+        user.git("mv", "a.txt", 'größe "1".txt')
+    new = user.commit({f"a-folder-with-a-long-name/{n}": "line\n" * 900 for n in range(files)})
+    before = [repository.patch(base, new, [], limit) for limit in (8000, 16000)]
+    assert repository.diffstat(base, new).files_changed == files + bool(files)
+    assert [repository.patch(base, new, [], limit) for limit in (8000, 16000)] == before
+
+
 def test_a_task_takes_at_most_fifteen_git_processes(stopped):
     assert processes_for_a_task(stopped, 2) <= 15

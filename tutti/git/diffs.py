@@ -3,14 +3,24 @@
 import io
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO
 
 from tutti.git import attributes
-from tutti.git.command import Git, readable
+from tutti.git.command import Git, readable, split
+from tutti.git.ref_files import ID
 from tutti.lib.model import Model
 
 MAX_LISTED_FILES = 100
 PATCH_LIMIT = 1024 * 1024
+_OPENING = 16 * 1024
+_MOST_REMEMBERED = 64
+
+_Counted = tuple[list[str], str, str]
+"""A file's counts of lines, its old name if it had another, and its name."""
+
+_openings: dict[tuple[Path, str, str], bytes] = {}
+"""How the patches of the latest diffstats begin, since a planner is shown that next."""
 
 
 class FileChange(Model):
@@ -51,10 +61,14 @@ def diffstat(git: Git, old: str, new: str, listed: int, search: str) -> Diffstat
     stat = Diffstat()
     # Finding the attributes of a commit means listing all its files, and they seldom change.
     guess = new if attributes.are_remembered(new) else old
-    files = _counted(git, old, new, guess)
+    files, opening = _counted(git, old, new, guess)
     changed = (name for _, *names in files for name in names)
     if guess != new and not attributes.carry_over(old, new, changed):
-        files = _counted(git, old, new, new)
+        files, opening = _counted(git, old, new, new)
+    if opening is not None and ID.fullmatch(old) and ID.fullmatch(new):
+        if len(_openings) >= _MOST_REMEMBERED:
+            _openings.clear()
+        _openings[git.folder, old, new] = opening
     for counts, before, path in files:
         if search.casefold() not in path.casefold():
             continue
@@ -68,21 +82,29 @@ def diffstat(git: Git, old: str, new: str, listed: int, search: str) -> Diffstat
     return stat
 
 
-def _counted(git: Git, old: str, new: str, by: str) -> list[tuple[list[str], str, str]]:
-    """Each file's counts of lines, its old name if it had another, and its name."""
+def _counted(git: Git, old: str, new: str, by: str) -> tuple[list[_Counted], bytes | None]:
+    """With the opening of the patch, unless the files are very many. `by` gives the attributes."""
+    options = ("--numstat", "--find-renames", "-z")
     with attributes.of(git, by) as git:
-        records = iter(git.records(*_diff(old, new, "--numstat", "--find-renames", "-z")))
+        output = git.first_bytes(*_diff(old, new, *options, "--patch"), count=2 * _OPENING)
+        counts, _, opening = output.partition(b"\0\0")
+        fits = len(counts) + 2 <= _OPENING
+        listed = split(os.fsdecode(counts)) if fits else git.records(*_diff(old, new, *options))
+    records = iter(listed)
     # The two names of a rename follow as records of their own.
-    return [
-        (counts, "", path) if path else (counts, next(records), next(records))
-        for *counts, path in (record.split("\t", 2) for record in records)
+    files = [
+        (lines, "", path) if path else (lines, next(records), next(records))
+        for *lines, path in (record.split("\t", 2) for record in records)
     ]
+    return files, opening[:_OPENING] if fits else None
 
 
 def patch(git: Git, old: str, new: str, paths: Sequence[str], limit: int) -> Patch:
-    command = (*_diff(old, new, "--patch", "--find-renames"), *paths)
-    with attributes.of(git, new) as git:
-        output = git.using(GIT_LITERAL_PATHSPECS="1").first_bytes(*command, count=limit + 1)
+    output = _openings.get((git.folder, old, new))
+    if output is None or paths or limit >= _OPENING:
+        command = (*_diff(old, new, "--patch", "--find-renames"), *paths)
+        with attributes.of(git, new) as git:
+            output = git.using(GIT_LITERAL_PATHSPECS="1").first_bytes(*command, count=limit + 1)
     truncated = len(output) > limit
     if truncated:
         output = output[: output.rfind(b"\n", 0, limit) + 1]
