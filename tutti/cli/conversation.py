@@ -121,7 +121,7 @@ class Follower:
         )
 
     def _attend(self, progress: Json) -> str | None:
-        if any(wait["idle"] for wait in progress["waits"]):
+        if any(wait["idle"] and wait["subject"]["kind"] == "session" for wait in progress["waits"]):
             self._transcript.end_line()
             self._telling.tell([each for each in progress["waits"] if each["on"] == "provider"])
             return self._serve(progress)

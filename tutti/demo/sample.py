@@ -50,5 +50,5 @@ def create(repository: Path, state: StateDir) -> None:
         "name": "Scripted demo agent",
         "command": [sys.executable, "-P", "-m", "tutti.demo.agent"],
     }
-    config = {"agents": {AGENT: agent}, "notifications": {"desktop": False}}
+    config = {"agents": {AGENT: agent}, "defaultAgent": AGENT, "notifications": {"desktop": False}}
     write_files(state.root, {state.config.name: yaml.safe_dump(config)})

@@ -1,5 +1,7 @@
 """`demo`."""
 
+import os
+import shlex
 import tempfile
 import time
 from contextlib import suppress
@@ -26,11 +28,18 @@ WATCH_SECONDS = 0.5
 @click.option("--no-browser", is_flag=True, help="Only print the link to the web app.")
 @click.option("--terminal", is_flag=True, help="Review and follow the plan here instead.")
 @click.option("--headless", is_flag=True, help="Follow it here, and approve without asking.")
-def demo(no_browser: bool, terminal: bool, headless: bool) -> None:
+@click.option(
+    "--practice",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Only put the repository and its agent in a new folder, for the tutorial.",
+)
+def demo(no_browser: bool, terminal: bool, headless: bool, practice: Path | None) -> None:
     """Run a plan on a sample repository, with a scripted agent. Needs no account or network.
 
     $ tutti demo  # in the web app
     $ tutti demo --terminal
+    $ tutti demo --practice practice
     """
     if terminal and not (headless or screen.interactive()):
         raise click.UsageError(
@@ -38,6 +47,9 @@ def demo(no_browser: bool, terminal: bool, headless: bool) -> None:
         )
     if problem := git_problem():
         raise Refusal("invalid_repository", problem)
+    if practice:
+        _set_up_practice(practice)
+        return
     folder = Path(tempfile.mkdtemp(prefix="tutti-demo-")).resolve()
     repository, state = folder / "expenses", StateDir(folder / "state")
     sample.create(repository, state)
@@ -66,6 +78,18 @@ def demo(no_browser: bool, terminal: bool, headless: bool) -> None:
     show(summary, f"\nThe demo's daemon has stopped. Its repository stays in {repository}")
     if outcome["status"] not in ("completed", "canceled"):
         raise click.exceptions.Exit(1)
+
+
+def _set_up_practice(folder: Path) -> None:
+    if os.path.lexists(folder):
+        raise click.UsageError(f"{folder} exists. Name a folder that Tutti may make.")
+    repository, state = folder.resolve() / "expenses", StateDir(folder.resolve() / "state")
+    sample.create(repository, state)
+    steps = (
+        f"cd {shlex.quote(str(folder / 'expenses'))}\nexport TUTTI_STATE_DIR=$(cd ../state && pwd)"
+    )
+    found = {"repository": str(repository), "stateDir": str(state.root)}
+    show(found, f"Made a project, and a state folder with a scripted agent. To use them:\n{steps}")
 
 
 def _show_in_browser(watch: Watch, repository: Path, no_browser: bool) -> None:
