@@ -102,7 +102,7 @@ def test_bash_completes_commands_options_and_choices():
 
 def test_every_command_that_the_source_or_the_docs_name_exists_with_its_options():
     known = dict(commands())
-    files = [*ROOT.glob("tutti/**/*.py"), *ROOT.glob("tutti/**/*.md"), *ROOT.glob("docs/*.md")]
+    files = [*ROOT.glob("tutti/**/*.py"), *ROOT.glob("tutti/**/*.md"), *ROOT.glob("docs/**/*.md")]
     mentions = {
         mention
         for file in files

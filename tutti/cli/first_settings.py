@@ -28,7 +28,7 @@ def write_project_file(folder: Path) -> list[str]:
     """Shows what it wrote, and returns its warnings."""
     draft, path = suggest(_as_cloned(folder)), folder / PROJECT_FILE
     write_durably(path, draft.text.encode(), mode=0o644, replace=False)
-    screen.say(f"Wrote {path}. Edit it as you like:\n")
+    screen.say(f"Wrote {path}. Edit it as you like, and commit it to share it:\n")
     for line in draft.text.split("\n"):
         screen.say(line, style="dim" * line.lstrip().startswith("#"))
     missing = missing_programs(load_project(folder), folder, search_path_without_virtualenv())
@@ -99,7 +99,7 @@ def _print_end(run: Json, passed: bool) -> None:
     for check in (each for each in run["checks"] if each["cached"]):
         screen.say(_line(check, "check"))
     if passed:
-        screen.say(f"All passed. Commit {PROJECT_FILE} to share it.", style="green")
+        screen.say("All passed.", style="green")
         return
     screen.say()
     failed = [each for each in run["checks"] if each["status"] != "pass"]
