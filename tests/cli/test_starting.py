@@ -156,6 +156,9 @@ def test_a_plan_of_ones_own_is_reviewed_printed_run_and_accounted_for(tutti, tmp
     assert "Now this has happened" not in tutti.turns(session=session["id"])[1]["prompt"]
     assert attached(tutti.turns(task="a")[0]) == attached(first) != []
     assert said(tutti, "plan", "show", execution.id) == text
+    issue = tutti.get(f"issues/{execution.id}")
+    assert [each["displayName"] for each in issue["contextRefs"]] == ["notes.txt"]
+    assert "a" in [each["path"] for each in issue["latestOutputs"]]
 
     tutti.write("repair", "rm broken")
     data(

@@ -21,12 +21,15 @@ def shell(tutti, token, command):
 
 def test_the_examples_of_the_host_context(tutti):
     session, token = tutti.held_turn(
-        mode={"status": "active", "source": "slash_command", "speed": 7}
+        mode={"status": "active", "source": "slash_command", "speed": 7, "effect": 90}
     )
     agents, propose, revise, get = re.findall(
         r"```sh\n(.*?)```", tutti.turns()[0]["context"], re.DOTALL
     )
 
+    assert "It makes C3 the least tier" in (context := tutti.turns()[0]["context"])
+    assert "take the cheapest" in context
+    assert "from end to end" in context
     assert '"semantic": "full-access"' in shell(tutti, token, agents)
     id = json.loads(shell(tutti, token, propose))["workflowId"]
     tutti.write("plan.md", propose.partition("<<'PLAN'\n")[2].removesuffix("PLAN\n"))

@@ -25,6 +25,9 @@ def test_a_released_state_folder_opens_whole_and_its_work_goes_on(stopped, versi
     tutti.start(workspace_id=notes["workspace"])
 
     for path, recorded in notes["replies"].items():
+        # That release left the list empty, whatever the Runs had made.
+        if recorded.pop("latestOutputs", None) == []:
+            assert tutti.get(path)["latestOutputs"]
         assert as_recorded(tutti.get(path), recorded) == recorded, path
     assert [turn["outcome"] for turn in tutti.idle(notes["unheard"])] == ["completed"]
     assert tutti.turns(session=notes["unheard"]) == []

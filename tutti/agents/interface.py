@@ -60,6 +60,8 @@ class AgentOptions(Model):
     reasoning_efforts: list[Choice] = []
     efforts_by_model: dict[str, list[str]] = {}
     """For a model that supports only some of the efforts."""
+    context_tokens_by_model: dict[str, int] = {}
+    """The size of a model's context, where the agent tells it."""
     defaults: Settings = Settings()
     takes_images: bool = False
     text_only_models: list[str] = []
@@ -94,6 +96,8 @@ class TurnRequest(Model):
     """That conversation no longer fits its model's context, so the turn starts a new one."""
     settings: Settings = Settings()
     compaction: Compaction | None = None
+    skill_folders: list[str] = []
+    """Each holds a `SKILL.md` whose text is in the prompt, and the files that it names."""
     read_only: bool = False
     """Where the runtime can enforce it, nothing may be written, whatever the permission mode."""
     mcp_url: str | None = None
@@ -135,6 +139,8 @@ class ToolEnded(Model):
     call_id: str
     ok: bool
     output: str
+    exit_code: int | None = None
+    """Of a command, if the agent gives it as a number."""
 
 
 class Usage(Model):
@@ -204,7 +210,7 @@ class Host(Protocol):
 
 
 class Adapter(Protocol):
-    """A module of `tutti.agents.adapters`. The agent inherits this process's environment."""
+    """What runs one kind of agent, inside a job. The agent inherits this process's environment."""
 
     async def options(self, agent: AgentConfig, cwd: str, host: Host) -> AgentOptions: ...
 

@@ -32,6 +32,7 @@ class Said(Model):
     call_id: str | None = None
     name: str | None = None
     ok: bool | None = None
+    exit_code: int | None = None
     artifact: Artifact | None = None
 
 

@@ -79,8 +79,9 @@ class _Host:
                 self.transcript.stream(kind, text)
             case ToolStarted(call_id=call_id, name=name, input=text):
                 self.transcript.write(Said(kind="tool_call", call_id=call_id, name=name, text=text))
-            case ToolEnded(call_id=call_id, ok=ok, output=text):
-                self.transcript.write(Said(kind="tool_result", call_id=call_id, ok=ok, text=text))
+            case ToolEnded(call_id=call_id, ok=ok, output=text, exit_code=code):
+                said = Said(kind="tool_result", call_id=call_id, ok=ok, text=text, exit_code=code)
+                self.transcript.write(said)
                 self._tell_of_denials(text)
             case _:
                 self._job.emit(event.model_dump())

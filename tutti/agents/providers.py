@@ -109,6 +109,9 @@ def unavailable(agent: AgentConfig, search_path: str) -> Unavailable | None:
             f"The program `{wanted}` was not found, or is not executable. "
             f"Install it{how}, or correct the agent's `command` in config.yaml.",
         )
+    if agent.adapter and not Path(file := agent.adapter.rpartition(":")[0]).is_file():
+        detail = f"There is no file {file}. Correct the agent's `adapter` in config.yaml."
+        return Unavailable("program_missing", detail)
     sdk = _SDK_MODULES.get(agent.provider)
     if sdk and not find_spec(sdk):
         return Unavailable(
@@ -123,6 +126,8 @@ def login_hint(agent: AgentConfig) -> str:
     known = _known(agent)
     if known:
         return f"Run `{known.login}` in a terminal to log in to {known.name}."
+    if agent.adapter:
+        return f"Renew the login that {agent.adapter} uses."
     return f"Run `{program(agent)}` in a terminal and log in."
 
 
@@ -143,7 +148,7 @@ def located(agent: AgentConfig, search_path: str) -> AgentConfig:
 
 def known_program(agent: AgentConfig) -> str:
     """Which of the agents that Tutti knows this is, if any."""
-    if agent.provider != "acp":
+    if agent.provider in _SDK_MODULES:
         return agent.provider
     return name if (name := Path(program(agent) or "").name) in _KNOWN else ""
 

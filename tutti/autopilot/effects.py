@@ -95,6 +95,7 @@ class AttemptEffects:
             visible=False,
             settings=Settings.model_validate(dict(profile)),
             compaction=profile.context,
+            skill_paths=[skill.path for skill in invocation.skills],
             read_only=invocation.read_only,
             timeout_seconds=invocation.timeout_ms / 1000,
         )

@@ -120,6 +120,8 @@ class Invocation(Model):
     read_only: bool
     requested: Profile
     effective: Profile
+    context_tokens: int | None = None
+    """The size of the chosen model's context, where its agent tells it."""
     prompt: str
     """The stage's own text."""
     skills: list[Skill] = []

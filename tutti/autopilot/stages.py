@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tutti.agents.catalog import Catalog, Place
+from tutti.agents.menu import Assignment
 from tutti.autopilot.errors import Blocked, Failed
 from tutti.autopilot.messages import StartInvocation
 from tutti.autopilot.model import Attempt, Invocation, Skill
@@ -45,13 +46,15 @@ class Stager:
         if not invocation:
             self.workspace.verify(attempt)
             requested = stage.profile.over(self.project.agent)
+            profile = effective(requested, self.catalog, self.place)
             invocation = Invocation(
                 id=derived_id("invocation", attempt.id, step.number),
                 step=step.number,
                 name=step.name,
                 read_only=read_only,
                 requested=requested,
-                effective=effective(requested, self.catalog, self.place),
+                effective=profile,
+                context_tokens=_context_tokens(profile, self.catalog, self.place),
                 prompt=stage.prompt,
                 skills=skills_of(stage, self.project),
                 timeout_ms=stage.timeout_ms,
@@ -99,6 +102,15 @@ def effective(profile: Profile, catalog: Catalog, place: Place) -> Profile:
         message = f"Only Copilot has `context` settings. Remove them for agent {id!r}."
         raise Refusal("invalid_agent_settings", message)
     return profile.model_copy(update={"provider": provider, "agent_target_id": id})
+
+
+def _context_tokens(profile: Profile, catalog: Catalog, place: Place) -> int | None:
+    """Asking an agent starts it, but one whose model was chosen has been asked already."""
+    if not profile.model:
+        return None
+    wanted = Assignment(agent_target_id=profile.agent_target_id)
+    options = catalog.menu(place, [wanted]).offers[profile.agent_target_id].options
+    return options.context_tokens_by_model.get(profile.model) if options else None
 
 
 def skills_of(stage: Stage, project: ProjectSettings) -> list[Skill]:

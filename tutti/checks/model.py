@@ -50,6 +50,8 @@ class CheckResult(Model):
     status: CheckStatus
     detail: str = ""
     """The failing tests, or the telling part of the output."""
+    exit_code: int | None = None
+    """Negative for a signal. Absent if the command did not start, or Tutti ended it."""
     duration_ms: int = 0
     job_id: str | None = None
     on_base: CheckStatus | None = None

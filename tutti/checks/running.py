@@ -123,11 +123,13 @@ def _lock_of(workspace: Path) -> str:
 
 
 def _result(check: Command, ran: Ran) -> CheckResult:
+    ended_by_itself = ran.outcome.status in ("completed", "failed")
     return CheckResult(
         name=check.name,
         command=shlex.join(check.argv),
         status=status_of(ran.outcome),
         detail="" if ran.passed else ran.complaint,
+        exit_code=ran.outcome.result.get("exitCode") if ended_by_itself else None,
         duration_ms=int(ran.outcome.worked_seconds * 1000),
         job_id=ran.job_id,
         tests=ran.outcome.result.get("tests"),

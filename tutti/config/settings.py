@@ -9,10 +9,18 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_va
 
 from tutti.config.hosting import USUAL_TOKEN_VARIABLES, Hosting
 from tutti.config.problems import invalid_key
-from tutti.config.yaml_input import read_settings
+from tutti.config.profile import Level
+from tutti.config.yaml_input import Miscalled, read_settings
 from tutti.lib.model import Closed, WithoutNul
 
-Provider = Literal["codex", "claude", "copilot", "acp"]
+Provider = Literal["codex", "claude", "copilot", "acp", "custom"]
+Tier = Literal["C0", "C1", "C2", "C3"]
+
+
+def _python_name(reference: str) -> str:
+    if reference and not re.fullmatch(r"(/|~/).+\.py:[^\W\d]\w*", reference):
+        raise ValueError("Give a whole path and a name in it, such as `~/agents/mine.py:Mine`.")
+    return os.path.expanduser(reference)
 
 
 class AgentConfig(Closed):
@@ -20,6 +28,8 @@ class AgentConfig(Closed):
     name: str = ""
     command: list[str] = []
     """How to start an ACP agent. For the other providers, a binary to use instead of theirs."""
+    adapter: Annotated[WithoutNul, AfterValidator(_python_name)] = ""
+    """The `FILE.py:NAME` that makes a custom agent's adapter."""
     env: dict[str, str] = {}
     start_seconds: float = Field(default=50, gt=0, le=3600)
 
@@ -28,6 +38,11 @@ class AgentConfig(Closed):
         if self.provider == "acp" and not any(self.command[:1]):
             message = "An acp agent needs a command. Add one, such as `command: [opencode, acp]`."
             raise invalid_key("command", message)
+        if self.provider == "custom" and not self.adapter:
+            message = "A custom agent needs an adapter. Add one, such as `~/agents/mine.py:Mine`."
+            raise invalid_key("adapter", message)
+        if self.provider != "custom" and self.adapter:
+            raise invalid_key("adapter", "Use `provider: custom` with this key, or remove it.")
         return self
 
 
@@ -35,6 +50,13 @@ class ModelPlan(Closed):
     agent: str
     model: str = ""
     reasoning_effort: str = ""
+
+
+class ModelRating(Closed):
+    """What the user says a model is good for, and how quick it is beside the others."""
+
+    tier: Tier | None = None
+    speed: Level | None = None
 
 
 class Limits(Closed):
@@ -148,6 +170,7 @@ class Config(Closed):
     agents: dict[str, AgentConfig] = {}
     default_agent: str = ""
     model_plans: dict[str, ModelPlan] = {}
+    models: Annotated[dict[str, ModelRating], Miscalled("tiers", "modelTiers")] = {}
     forges: list[Hosting] = []
     job_niceness: int = Field(default=3, ge=0, le=19)
     limits: Limits = Limits()

@@ -14,7 +14,7 @@ from tutti.config.live import LiveConfig
 from tutti.config.paths import StateDir
 from tutti.evidence import search
 from tutti.evidence.artifacts import Artifacts
-from tutti.evidence.model import Kind, Ref, SourceName, StoredArtifact
+from tutti.evidence.model import EvidenceRef, Kind, Ref, SourceName, StoredArtifact
 from tutti.evidence.source import Observation, Produced, Source, State
 from tutti.evidence.sources import SOURCES
 from tutti.evidence.sources.results import observe_result
@@ -46,6 +46,7 @@ class Entry(Model):
     parent: str | None = None
     job_id: str | None = None
     controls: list[str] = []
+    grounds: list[EvidenceRef] = []
     started_at: int | None = None
 
 
@@ -185,6 +186,7 @@ class Index:
             parent=outline.parent.key if outline.parent else None,
             job_id=outline.job_id,
             controls=list(outline.controls),
+            grounds=outline.grounds,
             started_at=outline.started_at,
         )
         if ref.kind == "session":

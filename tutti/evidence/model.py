@@ -30,10 +30,18 @@ class Ref(Model):
         return cls.model_validate({"kind": kind, "id": id})
 
 
+class EvidenceRef(Ref):
+    """A place that shows why a record has its status: a record, or one of its artifacts."""
+
+    artifact_id: str | None = None
+    label: str = ""
+
+
 class RecordReason(Model):
     code: str | None
     summary: str | None
-    evidence_refs: list[Ref]
+    evidence_refs: list[EvidenceRef]
+    """The record itself comes first."""
 
 
 class Lineage(Model):
@@ -143,7 +151,7 @@ class ToolCallEvidence(Model):
     truncated: bool
     status: Literal["pending", "ok", "error", "orphan-request", "orphan-response"]
     exit_code: int | None = None
-    """Agents report only whether a call succeeded."""
+    """Of a command, if its agent gives it as a number."""
     requested_at: int | None
     responded_at: int | None
     raw_message_ids: list[str]

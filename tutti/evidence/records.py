@@ -10,6 +10,7 @@ from tutti.evidence import index
 from tutti.evidence.index import Row
 from tutti.evidence.model import (
     EvidenceRecord,
+    EvidenceRef,
     Lineage,
     RecordCapabilities,
     RecordReason,
@@ -88,6 +89,7 @@ class Records:
     def record(self, row: Row) -> EvidenceRecord:
         entry, verdict = row.entry, self._verdict(row)
         lineage, health = self._lineage(row), entry.known.effective_health
+        grounds = [EvidenceRef(kind=row.ref.kind, id=row.ref.id), *entry.grounds]
         return EvidenceRecord(
             **entry.model_dump(by_alias=False, include={"title", "source", "project", "agent"}),
             ref=row.ref,
@@ -98,7 +100,7 @@ class Records:
             started_at=entry.started_at,
             ended_at=entry.known.ended_at,
             updated_at=row.updated_at,
-            reason=RecordReason(code=health, summary=verdict.reason, evidence_refs=[row.ref])
+            reason=RecordReason(code=health, summary=verdict.reason, evidence_refs=grounds)
             if verdict.reason
             else None,
             lineage=lineage,

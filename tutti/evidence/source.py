@@ -9,6 +9,7 @@ from tutti.admin.accounts import Accounts
 from tutti.config.live import LiveConfig
 from tutti.evidence.model import (
     EvidenceBranch,
+    EvidenceRef,
     GraphOperation,
     Kind,
     Ref,
@@ -39,6 +40,8 @@ class Outline:
     own_sessions: list[str] = field(default_factory=list)
     """It stands for these in lists and searches. Name each before it is opened."""
     actions: list[Action] = field(default_factory=list)
+    grounds: list[EvidenceRef] = field(default_factory=list)
+    """What shows the reason for its status."""
 
     @classmethod
     def of(cls, progress: Progress, **rest: Any) -> Self:

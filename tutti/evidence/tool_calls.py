@@ -34,7 +34,7 @@ def call(reader: Reader, first: ChatMessage, operation_id: str | None) -> ToolCa
     response = _response(reader, first) if request else first
     both = [each for each in (request, response) if each]
     if request and response:
-        status = "ok" if response.ok else "error"
+        status = "ok" if response.ok and not response.exit_code else "error"
     elif request:
         is_open = reader.value(f"select 1 from turns where id = ? and {OPEN}", request.turn_id)
         status = "pending" if is_open else "orphan-request"
@@ -51,6 +51,7 @@ def call(reader: Reader, first: ChatMessage, operation_id: str | None) -> ToolCa
             "output": response and response.text[:SHOWN_CHARACTERS],
             "truncated": any(e.artifact or len(e.text) > SHOWN_CHARACTERS for e in both),
             "status": status,
+            "exit_code": response and response.exit_code,
             "requested_at": request and request.created_at_unix_ms,
             "responded_at": response and response.created_at_unix_ms,
             "raw_message_ids": [each.id for each in both],

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from tutti.checks.model import CheckResult
 from tutti.config.profile import Budget, ExecutionProfile
-from tutti.executions import guidance
+from tutti.executions import guidance, materials
 from tutti.executions import model as m
 from tutti.executions.progress import progress
 from tutti.executions.rules import admission, goal_review, wakes
 from tutti.executions.state import Execution
 from tutti.executions.task_standing import TaskStanding, standings
 from tutti.git import Diffstat
-from tutti.lib.model import Json, Model
+from tutti.lib.model import Model
 from tutti.progress.waits import Wait
 from tutti.rounds.model import Round
 from tutti.rounds.repairs import RepairView, repair_views
@@ -151,12 +151,12 @@ class RunView(m.Run, InSeconds):
 class IssueDetail(Model):
     issue: IssueView
     tasks: list[TaskView]
-    context_refs: list[Json] = []
+    context_refs: list[materials.ContextRef]
     latest_run: RunView | None
     recent_runs: list[RunView]
     earlier_runs: list[RunView]
     """The latest Run of each task that has none among the recent ones."""
-    latest_outputs: list[Json] = []
+    latest_outputs: list[materials.RunOutput]
 
 
 def snapshot(execution: Execution) -> Snapshot:
@@ -247,6 +247,8 @@ def issue_detail(execution: Execution) -> IssueDetail:
     return IssueDetail(
         issue=issue_view(execution),
         tasks=task_views(execution),
+        context_refs=list(materials.context_refs(execution)),
+        latest_outputs=materials.latest_outputs(execution),
         latest_run=recent[0] if recent else None,
         recent_runs=recent,
         earlier_runs=[run_view(execution, r) for r in runs[RECENT_RUNS:] if r.run_id in latest],

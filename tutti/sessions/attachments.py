@@ -45,7 +45,12 @@ class Attachment(Model):
 
 
 def named_in(text: str) -> list[str]:
-    return list(dict.fromkeys(found[2] for found in _MENTION.finditer(text)))
+    return list(names_in(text))
+
+
+def names_in(text: str) -> dict[str, str]:
+    """Of the files that a text mentions, by id."""
+    return {id: name for name, id in _MENTION.findall(text)}
 
 
 def without_mentions(text: str) -> str:

@@ -1,6 +1,7 @@
 """Carries out what sessions promise: above all, the job of a turn."""
 
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -95,6 +96,7 @@ class SessionEffects:
             outgrown=session.outgrown,
             settings=session.settings,
             compaction=session.compaction,
+            skill_folders=[os.path.dirname(path) for path in session.skill_paths],
             read_only=_only_reads(session, turn),
             attached=attached,
         )

@@ -1,5 +1,6 @@
 """What Tutti tells an agent with each job of a turn, and never puts into the transcript."""
 
+from tutti.agents.tiers import least_tier
 from tutti.lib.model import Json
 from tutti.lib.templates import render
 from tutti.sessions.activation import DEFAULT_PREFERENCE, PREFERENCES
@@ -13,7 +14,12 @@ def host_context(session: Session, turn: TurnRecord) -> str:
         briefed = turn.coordinates and session.conversation_id and not session.outgrown
         facts = _facts(turn.snapshot)
         return render(
-            __package__, "host_context.md", session=session, facts=facts, coordinates=briefed
+            __package__,
+            "host_context.md",
+            session=session,
+            facts=facts,
+            least_tier=least_tier(facts["effect"]),
+            coordinates=briefed,
         )
     if not (session.instructions or turn.owes):
         return ""

@@ -87,6 +87,7 @@ class Session(Stamped):
     """Tells a planner where its plans start, if that is an earlier result."""
     read_only: bool = False
     compaction: Compaction | None = None
+    skill_paths: list[str] = []
     tutti_mode_activation: Activation | None = None
     conversation_id: str | None = None
     outgrown: bool = False
@@ -201,6 +202,7 @@ class ChatMessage(Model):
     call_id: str | None = None
     name: str | None = None
     ok: bool | None = None
+    exit_code: int | None = None
     artifact: Artifact | None = None
     created_at_unix_ms: int
 

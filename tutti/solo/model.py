@@ -56,6 +56,7 @@ class SoloTask(Site):
     label: str = ""
     """Which machine was asked for, by name or by label."""
     ticket: TicketLink | None = None
+    acceptance: list[str] = []
     close_policy: ClosePolicy
     state: State = "queued"
     rounds: list[Round] = []

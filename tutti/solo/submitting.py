@@ -26,6 +26,8 @@ from tutti.worktrees.survey import Survey, learn_secrets_of
 
 RequestId = Annotated[str, Field(min_length=1, max_length=256)]
 Text = Annotated[str, Field(pattern=r"\S")]
+Criterion = Annotated[Text, Field(max_length=1000)]
+MOST_CRITERIA = 16
 
 
 class NewTask(SnakeInput):
@@ -36,6 +38,8 @@ class NewTask(SnakeInput):
     """It may be left out with a `ticket`."""
     attachment_ids: AttachmentIds = []
     ticket: TicketName = ""
+    acceptance: list[Criterion] = Field(default=[], max_length=MOST_CRITERIA)
+    """What must hold for the work to be accepted. The agent reports on each."""
     agent: str = ""
     """Empty for the default agent."""
     model: str = ""
@@ -61,9 +65,9 @@ class Submitter:
     def submit(self, workspace: workspaces.Workspace, new: NewTask) -> str:
         """Returns the task's id."""
         id = derived_id("solo-task", new.workspace_id, new.request_id)
-        # The ledger holds digests of requests that had neither.
+        # The ledger holds digests of requests that had none of these.
         request = new.model_dump(
-            exclude={n for n in ("attachment_ids", "ticket") if not dict(new)[n]}
+            exclude={n for n in ("attachment_ids", "ticket", "acceptance") if not dict(new)[n]}
         )
         with self.db.read() as reader:
             replayed = ledger.replay(reader, submission(id, request), Receipt)
@@ -116,6 +120,7 @@ class Submitter:
             provider=provider,
             worker=worker,
             ticket=said.ticket,
+            acceptance=new.acceptance,
             label=new.label,
             settings=wanted.settings,
             close_policy=new.close_policy,

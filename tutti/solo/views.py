@@ -45,6 +45,7 @@ class TaskCheck(Snake):
     command: str
     status: Literal["pass", "fail", "not_run", "error"]
     detail: str
+    exit_code: int | None = None
     on_base: CheckStatus | None = None
     """How a check that did not pass for Tutti fares on the base."""
     base_detail: str = ""
@@ -100,6 +101,8 @@ class SoloTaskRow(Snake):
 
 
 class SoloTaskDetail(SoloTaskRow):
+    acceptance: list[str]
+    """What the user declared must hold. The agent's word on each is in `reported_checks`."""
     summary: str
     """From the agent's report, and empty without one."""
     error: str
@@ -152,6 +155,7 @@ def detail(reader: Reader, task: SoloTask, limits: Limits) -> SoloTaskDetail:
     usage = task.usage
     return SoloTaskDetail(
         **dict(row(reader, task)),
+        acceptance=task.acceptance,
         summary=task.account.summary,
         error=task.latest.error,
         note=task.note,

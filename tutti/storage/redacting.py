@@ -21,7 +21,16 @@ _EXACT = re.compile(
     r"|summary_message|retry_of|resumes"
 )
 """Tutti acts on these, or compares them. A password that is also a folder's name harms none."""
-_FOR_AN_AGENT = {"prompt", "message", "text", "content", "goal", "instructions", "feedback"}
+_FOR_AN_AGENT = {
+    "prompt",
+    "message",
+    "text",
+    "content",
+    "goal",
+    "instructions",
+    "feedback",
+    "acceptance",
+}
 _ALWAYS_PROSE = {"title", "summary", "detail", "body", "error", "last_words", "result"}
 _REPORTS = {"report", "reported_checks", "result"}
 _STATE = re.compile("[a-z_]{1,32}")

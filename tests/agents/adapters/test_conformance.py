@@ -164,6 +164,8 @@ def test_supervised_work_waits_for_the_person_but_tuttis_tools_do_not(name, talk
 
     assert talk.files() == ["allowed"]
     assert [ended["ok"] for ended in turn.all("tool_ended")][:3] == [True, True, False]
+    allowed = turn.all("tool_ended")[1]
+    assert allowed["exit_code"] == (None if name in ("claude", "gemini") else 0)
     assert turn.text == "Done."
     assert name != "opencode" or "task" not in model.requests[-1].tools
     assert model.requests[-1].mentions("Turquoise") == bool(question)

@@ -106,6 +106,19 @@ def test_copilot_compacts_at_the_thresholds_that_it_is_given(home, tmp_path, mod
     assert any(each.mentions("is being compacted") for each in model.requests)
 
 
+def test_copilot_is_offered_the_skills_in_the_folders_that_it_is_given(home, tmp_path, model):
+    for name in ("chosen", "other"):
+        (skill := tmp_path / "skills" / name / "SKILL.md").parent.mkdir(parents=True)
+        skill.write_text(f"---\nname: {name}\ndescription: The {name} way\n---\nDo so.\n")
+    model.play(Text("Done."))
+
+    with Conversation(runtimes.copilot(home, model.url), tmp_path) as talk:
+        talk.turn(skill_folders=[str(tmp_path / "skills/chosen")]).completes()
+
+    assert any(each.mentions("The chosen way") for each in model.requests)
+    assert not any(each.mentions("The other way") for each in model.requests)
+
+
 def test_claude_is_offered_nothing_that_outlasts_its_turn_or_leaves_its_folder(
     home, tmp_path, model
 ):

@@ -145,4 +145,14 @@ class Client:
         if update.status in ("completed", "failed"):
             del self._calls[call.id]
             ok = update.status == "completed"
-            host.emit(ToolEnded(call_id=call.id, ok=ok, output=call.output))
+            host.emit(
+                ToolEnded(call_id=call.id, ok=ok, output=call.output, exit_code=_exit_code(update))
+            )
+
+
+def _exit_code(update: _Update) -> int | None:
+    """The protocol has no field for it. This is where OpenCode puts it."""
+    match update.raw_output:
+        case {"metadata": {"exit": int(code)}}:
+            return code
+    return None

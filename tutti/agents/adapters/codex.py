@@ -219,7 +219,9 @@ class _Turn:
         elif call := _tool_call(item):
             self._open_inputs.pop(item["id"], None)
             ok = item.get("status", "completed") == "completed"
-            self._host.emit(ToolEnded(call_id=item["id"], ok=ok, output=call[2]))
+            self._host.emit(
+                ToolEnded(call_id=item["id"], ok=ok, output=call[2], exit_code=item.get("exitCode"))
+            )
 
     def _report_usage(self, usage: Json) -> None:
         # Codex repeats the last figures whenever it learns new rate limits.

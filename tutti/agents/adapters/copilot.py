@@ -74,6 +74,7 @@ async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
     default = os.environ.get("COPILOT_MODEL", "")
     efforts: dict[str, list[str]] = {}
     text_only = []
+    capacities: dict[str, int] = {}
     if _own_provider():
         models = [Choice(id=default, label=default)] if default else []
     elif (await client.get_auth_status()).isAuthenticated:
@@ -82,6 +83,11 @@ async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
         models = [Choice(id=model.id, label=model.name) for model in usable]
         efforts = {model.id: model.supported_reasoning_efforts or [] for model in usable}
         text_only = [model.id for model in usable if not model.capabilities.supports.vision]
+        capacities = {
+            model.id: tokens
+            for model in usable
+            if (tokens := model.capabilities.limits.max_context_window_tokens)
+        }
     else:
         raise Failure(agent, "login", "it has no GitHub account")
     return AgentOptions(
@@ -89,6 +95,7 @@ async def _options(agent: AgentConfig, client: CopilotClient) -> AgentOptions:
         permission_modes=MODES,
         reasoning_efforts=every_effort(efforts),
         efforts_by_model=efforts,
+        context_tokens_by_model=capacities,
         takes_images=True,
         text_only_models=text_only,
         defaults=Settings(model=default, permission_mode_id=ACCEPT_EDITS.id),
@@ -181,6 +188,8 @@ class _Turn:
         }
         if self._mode == READ_ONLY.id:
             settings["enable_file_hooks"] = False
+        if request.skill_folders:
+            settings["skill_directories"] = request.skill_folders
         if request.compaction:
             settings["infinite_sessions"] = {"enabled": True, **dict(request.compaction)}
         if request.mcp_url:
@@ -228,7 +237,12 @@ class _Turn:
             case events.ToolExecutionCompleteData():
                 result = data.result.content if data.result else ""
                 output = data.error.message if data.error else result
-                emit(ToolEnded(call_id=data.tool_call_id, ok=data.success, output=output))
+                code = data.shell_execution.exit_code if data.shell_execution else None
+                emit(
+                    ToolEnded(
+                        call_id=data.tool_call_id, ok=data.success, output=output, exit_code=code
+                    )
+                )
             case events.AssistantUsageData():
                 self._report_usage(data)
 

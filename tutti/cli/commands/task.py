@@ -50,6 +50,9 @@ def task() -> None:
 @click.option("--prompt-file", type=click.File("rb"), metavar="PATH", help="The same; - for stdin.")
 @ticket_option
 @attach_option
+@click.option(
+    "--acceptance", multiple=True, metavar="TEXT", help="What must hold. May be repeated."
+)
 @click.option("--model", default="", metavar="ID", help="See `tutti agent composer-options`.")
 @click.option("--effort", default="", metavar="ID", help="The reasoning effort.")
 @click.option("--permission-mode", default="", metavar="ID", help="What it may do unasked.")

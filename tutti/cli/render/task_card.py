@@ -41,6 +41,10 @@ def print_status(task: Json) -> None:
 
 def print_result(task: Json) -> None:
     _print_head(task)
+    if task["acceptance"]:
+        screen.heading("What must hold")
+    for number, criterion in enumerate(task["acceptance"], 1):
+        screen.indented(screen.text(f"{number}. {criterion}"))
     if task["outcome"]:
         screen.heading("The agent's summary")
         screen.indented(screen.text(task["summary"] or "not reported"))

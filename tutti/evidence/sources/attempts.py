@@ -7,7 +7,13 @@ from tutti.autopilot.model import Attempt, Step
 from tutti.checks.model import failing
 from tutti.evidence.model import EvidenceBranch, GraphOperation, Ref, StoredArtifact
 from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
-from tutti.evidence.sources.common import StageState, check_artifacts, lane_of, usage_text
+from tutti.evidence.sources.common import (
+    StageState,
+    check_artifacts,
+    failing_logs,
+    lane_of,
+    usage_text,
+)
 from tutti.lib.model import Model
 from tutti.sessions.model import Spending
 from tutti.sessions.store import current_turn
@@ -21,6 +27,7 @@ class AttemptSource(Source[Attempt]):
     def outline(self, reader: Reader, document: Attempt) -> Outline:
         attempt, working = document, document.working_invocation
         turn = current_turn(reader, working.session_id) if working else None
+        checks = attempt.validations[-1].checks if attempt.validations else []
         return Outline.of(
             self.progress(reader, "attempt", attempt.id),
             source="autopilot",
@@ -29,6 +36,7 @@ class AttemptSource(Source[Attempt]):
             parent=Ref(kind="attempt", id=attempt.retry_of) if attempt.retry_of else None,
             job_id=turn.job_id if turn else None,
             own_sessions=[each.id for each in attempt.invocations if not each.resumes],
+            grounds=failing_logs("attempt", attempt.id, checks),
         )
 
     def contents(self, reader: Reader, document: Attempt) -> Contents:

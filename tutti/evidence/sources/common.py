@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from tutti.checks.model import CheckResult
-from tutti.evidence.model import GraphOperation, Lane, StoredArtifact
+from tutti.checks.model import CheckResult, failing
+from tutti.evidence.model import EvidenceRef, GraphOperation, Kind, Lane, StoredArtifact
 from tutti.evidence.source import State
 from tutti.jobs.command import OUTPUT
 from tutti.rounds.model import Round
@@ -62,6 +62,14 @@ def check_artifacts(checks: Sequence[CheckResult], holder: str) -> Iterator[Stor
                     name=check.name, command=check.command, status="fail", detail=first.detail
                 ).model_dump(exclude={"job_id"}),
             )
+
+
+def failing_logs(kind: Kind, id: str, checks: Sequence[CheckResult] | None) -> list[EvidenceRef]:
+    return [
+        EvidenceRef(kind=kind, id=id, artifact_id=f"check:{each.job_id}", label=each.name)
+        for each in failing(checks)
+        if each.job_id
+    ]
 
 
 def _output(job_id: str) -> str:

@@ -6,6 +6,7 @@ from tutti.evidence.model import EvidenceBranch, GraphOperation, Lane, Ref
 from tutti.evidence.source import Contents, Observation, Outline, Produced, Source, State
 from tutti.evidence.sources.common import (
     check_artifacts,
+    failing_logs,
     numbered,
     short,
     usage_text,
@@ -39,6 +40,9 @@ class ExecutionSource(Source[Issue]):
             started_at=issue.created_at_unix_ms,
             parent=Ref(kind="session", id=source) if source else None,
             own_sessions=[review.session_id for review in issue.reviews],
+            grounds=failing_logs(
+                "execution", issue.issue_id, issue.final.checks if issue.final else []
+            ),
         )
 
     def contents(self, reader: Reader, document: Issue) -> Contents:

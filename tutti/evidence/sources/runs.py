@@ -9,6 +9,7 @@ from tutti.evidence.source import Contents, Observation, Outline, Produced, Sour
 from tutti.evidence.sources.common import (
     StageState,
     check_artifacts,
+    failing_logs,
     numbered,
     repair_states,
     repairs_text,
@@ -68,6 +69,9 @@ class RunSource(Source[Run]):
             parent=Ref(kind="execution", id=run.issue_id),
             job_id=turn.job_id if turn else None,
             own_sessions=[run.agent_session_id],
+            grounds=failing_logs(
+                "run", run.run_id, run.verification.checks if run.verification else []
+            ),
             actions=list(turn_actions(turn, agent) if turn else _retry(reader, issue, run)),
         )
 

@@ -8,6 +8,7 @@ from tutti.evidence.source import Contents, Observation, Outline, Produced, Sour
 from tutti.evidence.sources.common import (
     StageState,
     check_artifacts,
+    failing_logs,
     repair_states,
     repairs_text,
     stage_chain,
@@ -49,6 +50,7 @@ class TaskSource(Source[SoloTask]):
             agent=task.agent_target_id,
             job_id=turn.job_id if turn else None,
             own_sessions=[task.session_id],
+            grounds=failing_logs("task", task.task_id, task.verified_checks),
         )
 
     def contents(self, reader: Reader, document: SoloTask) -> Contents:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from tutti.agents import providers
+from tutti.agents import providers, tiers
 from tutti.agents.catalog import Agent
-from tutti.agents.interface import Choice
+from tutti.agents.interface import AgentOptions, Choice
 from tutti.agents.menu import Assignment
+from tutti.config.settings import Config
 from tutti.lib.errors import Refusal
 from tutti.lib.model import Json, Model
 from tutti.server.commands.call import Call
@@ -83,6 +84,9 @@ def composer_options(call: Call) -> Json:
     chosen = defaults.model_copy(update={name: value for name, value in asked.settings if value})
     allowed = options.efforts_by_model.get(chosen.model)
     efforts = [each for each in options.reasoning_efforts if allowed is None or each.id in allowed]
+    models = _setting(options.models, chosen.model, defaults.model)
+    for each in models["options"]:
+        each |= _abilities(each["id"], options, call.app.config.current)
     return {
         "schemaVersion": 2,
         "agentTargetId": agent.id,
@@ -93,9 +97,16 @@ def composer_options(call: Call) -> Json:
             "defaultValue": defaults.permission_mode_id,
             "modes": options.permission_modes,
         },
-        "modelConfig": _setting(options.models, chosen.model, defaults.model),
+        "modelConfig": models,
         "reasoningConfig": _setting(efforts, chosen.reasoning_effort, defaults.reasoning_effort),
         "speedConfig": _setting([], "", ""),
+    }
+
+
+def _abilities(model: str, options: AgentOptions, config: Config) -> Json:
+    return tiers.rating(model, config.models).model_dump() | {
+        "takesImages": options.sees_images(model),
+        "contextTokens": options.context_tokens_by_model.get(model),
     }
 
 

@@ -127,6 +127,13 @@ function Result({ task }: { task: Task }) {
           </p>
         )}
       </Section>
+      {task.acceptance.length > 0 && (
+        <Section title="What must hold">
+          <Markdown>
+            {task.acceptance.map((text, index) => `${index + 1}. ${text}`).join("\n")}
+          </Markdown>
+        </Section>
+      )}
       <Section
         title="Checks that the agent claims"
         actions={claims.length > 0 && <Badge icon={Bot}>Not verified</Badge>}

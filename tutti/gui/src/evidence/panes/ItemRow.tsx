@@ -54,7 +54,7 @@ export function ItemRow({ item, operations }: { item: Item; operations: Map<stri
   }
 }
 
-function Whole({ id, children }: { id: string; children: string }) {
+export function Whole({ id, children }: { id: string; children: string }) {
   return (
     <Link className="link" {...changed({ pane: "artifacts", ...opened(id) })}>
       {children}
@@ -129,6 +129,7 @@ function Call({ call }: { call: Schemas["ToolCallEvidence"] }) {
         </p>
       </ToolCall>
       {ORPHANS[call.status] && <Badge tone="warning">{ORPHANS[call.status]}</Badge>}
+      {Boolean(call.exitCode) && <span className="muted small fixed">exit {call.exitCode}</span>}
       {took >= 1000 && <span className="muted small fixed">{duration(took)}</span>}
     </div>
   );

@@ -8,6 +8,7 @@ import { Prose } from "~/ui/Prose";
 import { Notice } from "~/ui/States";
 import { Elapsed } from "~/ui/Time";
 import { RecordRow } from "../RecordList";
+import { Whole } from "./ItemRow";
 
 const when = (unixMs: number | null) =>
   unixMs &&
@@ -23,6 +24,14 @@ export function Overview({ detail }: { detail: Schemas["RecordDetail"] }) {
         {verdict.reason && (
           <Notice tone={TONES[verdict.tone]}>
             <Prose>{verdict.reason}</Prose>
+            {record.reason?.evidenceRefs.map(
+              ({ artifactId, label }) =>
+                artifactId && (
+                  <p key={artifactId}>
+                    <Whole id={artifactId}>{`Read the output of ${label}`}</Whole>
+                  </p>
+                ),
+            )}
           </Notice>
         )}
         {detail.warnings.map((warning) => (
