@@ -54,7 +54,7 @@ def test_a_first_visit_leads_from_a_link_to_a_workspace_and_says_what_is_missing
     page.goto(f"{address(tutti)}/#/issues/unknown")
     page.reload()
     expect(page.get_by_text("There is nothing at this address")).to_be_visible()
-    assert "Leave it out" in tutti.cli("open", "unknown").stderr
+    assert "with 'unknown'. Run `tutti execution list`" in tutti.cli("open", "unknown").stderr
 
 
 @pytest.fixture

@@ -18,15 +18,15 @@ Part = TypeVar("Part", Task, Run, Checkpoint)
 
 
 class _SharedTask(Task):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, title="Task")
 
 
 class _SharedRun(Run):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, title="Run")
 
 
 class _SharedCheckpoint(Checkpoint):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, title="Checkpoint")
 
 
 _FROZEN: dict[type[Model], type[Model]] = {

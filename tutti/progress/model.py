@@ -22,8 +22,8 @@ class Progress(StatusVerdict):
     actions: list[Action]
     """Those that belong to no one wait."""
     updated_at_unix_ms: int
-    known: StatusInput = Field(exclude=True)
-    """What its state says, before the waits are weighed."""
+    known: StatusInput = Field(default=StatusInput(raw_status=None), exclude=True)
+    """What its state says, before the waits are weighed. Clients are not sent it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
