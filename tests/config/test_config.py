@@ -73,3 +73,29 @@ def test_a_file_that_cannot_be_used_is_not_passed_over(path):
     path.mkdir()
     with pytest.raises(Refusal, match="Cannot read"):
         load_config(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sandbox: false", "Its keys are: enabled, write"),
+        ("models: {sonnet: C3}", "Its keys are: tier, speed"),
+        ("sandbox: {write: [~/.tool/*]}", "Patterns are not expanded"),
+        ("sandbox: {read: [/home/$USER/.aws]}", "Variables are not expanded"),
+        ("sandbox: {write: [~/.a ~/.b]}", "several paths"),
+        ("sandbox: {write: [~]}", "whole home folder"),
+        ("worktrees: ~", "whole home folder"),
+        ("agents: {mine: {provider: custom}}", "needs an adapter"),
+        ("agents: {mine: {provider: custom, adapter: a.py:A}}", "whole path"),
+    ],
+)
+def test_what_would_be_misread_is_refused_with_its_cause(path, text, cause):
+    path.write_text(text)
+    with pytest.raises(Refusal, match=cause):
+        load_config(path)
+
+
+def test_a_huge_timer_fits_the_clock_and_a_path_may_hold_spaces(path):
+    path.write_text("timers: {silenceSeconds: 1e30}\nsandbox: {write: [/opt/My Tool]}")
+    config = load_config(path)
+    assert (config.timers.silence_seconds, config.sandbox.write) == (1e9, ["/opt/My Tool"])

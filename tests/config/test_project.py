@@ -121,3 +121,27 @@ def test_a_near_miss_is_named(tmp_path, name):
     with pytest.raises(Refusal) as refused:
         load_project(tmp_path)
     assert f"{name}. Rename it to .tutti.yaml" in refused.value.message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("setup: [{command: a, inputs: [package.json yarn.lock]}]", "several names"),
+        ("keep: [node_modules .venv]", "several names"),
+        ("keep:\n  - *.egg-info", "for an alias"),
+        ("keep: [*.egg-info]", "for an alias"),
+        ("checks: [{command: a, report: true}]", "names no file"),
+        ("checks: [{command: a, report: reports/}]", "names no file"),
+        ("checks: [{command: a, cache: [node_modules]}]", "must be true or false"),
+        ("checks:\n  - npm test\n    report: junit.xml", "takes no keys"),
+        ("sandbox: {enabled: false}", "belongs in `config.yaml`"),
+    ],
+)
+def test_what_would_be_misread_is_refused_with_its_cause(load, text, cause):
+    with pytest.raises(Refusal, match=cause):
+        load(text)
+
+
+def test_a_pattern_may_hold_spaces(load):
+    names = ["My App/node_modules", "v1.2 docs/build", "a.txt\\ copy"]
+    assert load("keep:\n" + "".join(f"  - {name}\n" for name in names)).keep == names

@@ -34,7 +34,8 @@ def rating(model: str, by_user: Mapping[str, ModelRating]) -> Rating:
     words = re.findall("[a-z]+", model.lower().rpartition("/")[2])
     fitting = (each for sizes, each in _BY_SIZE_WORD.items() if set(sizes.split()) & set(words))
     guess = next(fitting, ModelRating())
-    own = next((v for id, v in by_user.items() if id.lower() == model.lower()), ModelRating())
+    alike = (each for id, each in by_user.items() if id.lower() == model.lower())
+    own = by_user.get(model) or next(alike, ModelRating())
     return Rating(
         tier=own.tier or guess.tier,
         tier_source="user" if own.tier else "name" if guess.tier else None,

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -27,6 +27,8 @@ _SHELL_BUILTINS = {
     "export": "Write `{command: ..., env: {NAME: value}}`.",
     "source": "Call the program by its path, such as `.venv/bin/pytest`.",
 }
+_TWO_NAMES = re.compile(r"(\.\w+ +|(?<!\\) +\.)[^/]+$")
+_NO_FILE = ("true", "false", "yes", "no", "on", "off", "null", "none", "~")
 _PATTERN_MISTAKES = {
     r"^\s*$": "Name a file, or remove the entry.",
     r"\\(\w|$)": "Separate folders with `/`.",
@@ -152,11 +154,21 @@ def _can_match(pattern: str) -> str:
 
 
 def _pattern(pattern: str) -> str:
+    if _TWO_NAMES.search(pattern):
+        raise ValueError(
+            f"{quoted(pattern)} looks like several names. List each by itself, "
+            "or put a backslash before a space that is part of one."
+        )
     sign, path = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     return sign + _pattern_inside_project(_can_match(path))
 
 
 def _report(path: str) -> str:
+    if path.lower() in _NO_FILE or path.endswith("/"):
+        raise ValueError(
+            f"{quoted(path)} names no file. Give the one that the check writes, such as junit.xml "
+            "or reports/*.xml, or remove the key."
+        )
     return path and _inside_project(_can_match(path))
 
 
@@ -214,6 +226,11 @@ class _Check(CheckEntry):
 
 
 class _ProjectFile(Closed):
+    keys_elsewhere: ClassVar = dict.fromkeys(
+        ("agents", "models", "limits", "timers", "sandbox", "worktrees"),
+        "`config.yaml`, in the state folder",
+    )
+
     setup: Annotated[list[_SetupEntry], Miscalled("install")] = []
     checks: Annotated[list[_Check], Miscalled("tests", "verify")] = []
     keep: Annotated[

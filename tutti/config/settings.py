@@ -66,13 +66,18 @@ class Limits(Closed):
     follow_ups: int = Field(default=10, ge=0)
 
 
+_NEVER_SECONDS = 1e9
+Seconds = Annotated[PositiveFloat, AfterValidator(lambda seconds: min(seconds, _NEVER_SECONDS))]
+"""A huge number means never, and must not overflow a timer."""
+
+
 class Timers(Closed):
-    watchdog_seconds: PositiveFloat = 300
-    silence_seconds: PositiveFloat = 300
-    recovery_scan_seconds: PositiveFloat = 15
-    lease_seconds: PositiveFloat = 60
-    draft_poll_seconds: PositiveFloat = 60
-    run_timeout_seconds: PositiveFloat = 45 * 60
+    watchdog_seconds: Seconds = 300
+    silence_seconds: Seconds = 300
+    recovery_scan_seconds: Seconds = 15
+    lease_seconds: Seconds = 60
+    draft_poll_seconds: Seconds = 60
+    run_timeout_seconds: Seconds = 45 * 60
 
 
 def _web_address(url: str) -> str:
@@ -131,8 +136,8 @@ class WorkerSettings(Closed):
     temporal: Temporal | None = None
     local_slots: int = Field(default=4, ge=0)
     workspaces: dict[Annotated[str, AfterValidator(_absolute)], WorkspaceWorkers] = {}
-    check_in_seconds: PositiveFloat = 10
-    lost_after_seconds: PositiveFloat = 3600
+    check_in_seconds: Seconds = 10
+    lost_after_seconds: Seconds = 3600
 
     @property
     def api_key_env(self) -> str:
@@ -142,7 +147,18 @@ class WorkerSettings(Closed):
         return self.workspaces.get(workspace_path) or WorkspaceWorkers()
 
 
+_PATH_MISTAKES = {
+    "^~$": "To YAML, `~` can mean nothing. Remove it, or write ~/ for the whole home folder.",
+    r"\*": "Patterns are not expanded. Name the folder, which takes in all that it holds.",
+    r"\$[\w{]": "Variables are not expanded. Write the path itself, with ~/ for the home folder.",
+    r"\s~?/": "This looks like several paths. List each by itself.",
+}
+
+
 def _whole_path(path: str) -> str:
+    for mistake, fix in _PATH_MISTAKES.items():
+        if re.search(mistake, path) and not os.path.exists(path):
+            raise ValueError(fix)
     if not os.path.isabs(path := os.path.expanduser(path)):
         raise ValueError("Give an absolute path, or one that starts with ~/")
     return path

@@ -43,6 +43,7 @@ _MESSAGES = {
     "dict_type": "This must be a block of `name: value` lines, with a space after each colon.",
     "literal_error": "{got} is not allowed. Use {expected}.",
     "bool_parsing": "{got} is not allowed. Use true or false.",
+    "bool_type": "This must be true or false.",
     "int_parsing": "{got} is not a whole number. Use digits only.",
     "float_parsing": "{got} is not a number. Use digits, with no unit.",
     "greater_than": "{got} is too small. Use more than {gt:,.0f}.",
@@ -67,6 +68,7 @@ class YamlInput(Generic[M]):
         self._text, self._problems = text, problems
         root = compose(text, problems)
         self._lines: dict[KeyPath, int] = {(): line_of(root) if root else 1}
+        self._blocks: dict[KeyPath, type[Closed]] = {}
         data = self._read(root, model, ()) if root else _ABSENT
         self.data: Json = data if isinstance(data, dict) else {}
         """The known keys with their scalars as text, for checks that go on despite problems."""
@@ -76,7 +78,9 @@ class YamlInput(Generic[M]):
         except ValidationError as invalid:
             for error in invalid.errors(include_url=False):
                 blamed = (error["ctx"]["key"],) if error["type"] == "invalid_key" else ()
-                self.report(error["loc"] + blamed, _explain(error))
+                block = self._blocks.get(error["loc"]) if error["type"] == "model_type" else None
+                keys = f" Its keys are: {', '.join(_keys(block))}." if block else ""
+                self.report(error["loc"] + blamed, _explain(error) + keys)
 
     def result(self) -> M:
         """The model, or a refusal with every problem so far."""
@@ -97,12 +101,13 @@ class YamlInput(Generic[M]):
         kind = _bare(annotation)
         if not node.tag.startswith("tag:yaml.org,"):
             self.report(path, f"YAML takes {quoted(node.tag)} for a tag. Put the value in quotes.")
+        if is_model := isinstance(kind, type) and issubclass(kind, Closed):
+            self._blocks[path] = kind
         if isinstance(node, yaml.ScalarNode):
             return self._scalar(node, kind, path)
         # A collection in the wrong place is handed on empty, for pydantic to object to.
         if isinstance(node, yaml.SequenceNode):
             return self._list(node, get_args(kind)[0], path) if get_origin(kind) is list else []
-        is_model = isinstance(kind, type) and issubclass(kind, Closed)
         return self._mapping(node, kind, path) if is_model or get_origin(kind) is dict else {}
 
     def _scalar(self, node: Any, kind: Any, path: KeyPath) -> Any:
@@ -227,6 +232,8 @@ def _is_endless(text: str) -> bool:
 
 
 def _unknown_key(name: str, model: type[Closed]) -> str:
+    if file := getattr(model, "keys_elsewhere", {}).get(name):
+        return f"This key belongs in {file}. Move it there."
     meanings = {key: key for key in _keys(model)}
     for key, field in zip(_keys(model), model.model_fields.values(), strict=True):
         for note in field.metadata:

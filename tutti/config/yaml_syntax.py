@@ -16,6 +16,7 @@ MAX_DEPTH = 20
 
 _TOO_DEEP = f"The nesting is over the limit of {MAX_DEPTH} levels. Flatten it."
 _TAG_DIRECTIVE = re.compile("^%TAG", re.MULTILINE)
+_TEXT_ITEM = re.compile(r"( *)- +(?!\w+:( |$))\S.*")
 _KEY_AND_VALUE = re.compile(r"( *(?:- +)?\w+: +)(\S.*)")
 
 
@@ -107,10 +108,18 @@ def _explain(text: str, error: yaml.MarkedYAMLError, problems: Problems) -> NoRe
     if line.lstrip().startswith("```"):
         problems.fail(index + 1, "Remove the code fence: it is not part of YAML.")
     pair = _KEY_AND_VALUE.fullmatch(line.rstrip())
+    if "alias" in f"{error.problem} {context}" and not (pair and pair[2].startswith("*")):
+        problems.fail(index + 1, "YAML takes an entry that starts with `*` for an alias. Quote it.")
     in_value = pair and mark and mark.line == index and mark.column >= pair.start(2)
     if pair and in_value and not unclosed and "duplicate anchor" not in context:
         fix = quoted(pair[1].lstrip() + json.dumps(pair[2], ensure_ascii=False))
         problems.fail(index + 1, f"YAML takes part of this value for syntax. Quote it: {fix}.")
+    if pair and (item := _TEXT_ITEM.fullmatch(lines[index - 1])) and line.startswith(item[1] + " "):
+        problems.fail(
+            index + 1,
+            "The entry above is plain text, so it takes no keys. "
+            "Give it a key too, as in `- command: npm test`.",
+        )
     cause = f"{error.problem} {context}".strip()
     problems.fail(index + 1, f"This is not valid YAML ({cause}). {_advice(context)}")
 
