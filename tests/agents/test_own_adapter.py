@@ -10,7 +10,7 @@ from tests.waiting import until
 PAGE = (Path(__file__).parents[2] / "docs/sdk.md").read_text()
 
 MORE = """
-from tutti.sdk import Choice, ToolEnded, ToolStarted
+from tutti.sdk import Choice, ConversationOpened, ToolEnded, ToolStarted
 
 class Listing(Piped):
     async def options(self, agent, cwd, host):
@@ -18,6 +18,8 @@ class Listing(Piped):
         return AgentOptions(models=models, context_tokens_by_model={"big": 9000})
 
     async def run(self, request, host):
+        host.emit(ConversationOpened(conversation_id="talk-1"))
+        host.emit(Text(text=f"Skills: {request.skill_folders}"))
         host.emit(ToolStarted(call_id="1", name="shell", input="exit 4"))
         host.emit(ToolEnded(call_id="1", ok=True, output="", exit_code=4))
         return await super().run(request, host)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.agents.test_own_adapter import install
 from tests.autopilot.pilot import steps
 from tests.waiting import until
 from tutti.client import Client, Failure
@@ -132,3 +133,19 @@ def test_finished_steps_never_run_again_and_changed_ones_block(pilot, forge):
     older = restart_during_slow_step(lambda: pilot.configure(workflowVersion="2", **settings))
     assert "workflowVersion '', which is now '2'" in pilot.ends(older, "blocked")["reason"]
     assert len(ran()) == 10
+
+
+def test_an_agent_of_the_users_own_takes_a_stage_with_its_skills(pilot):
+    tutti = pilot.tutti
+    install(tutti, "cat >/dev/null; exit 5")
+    (skill := tutti.folder / "careful/SKILL.md").parent.mkdir()
+    skill.write_text("Take care.")
+    stages = {"implementation": {"skills": [str(skill)]}}
+    pilot.run(agent={"agentTargetId": "listing", "model": "big"}, stages=stages)
+
+    attempt = pilot.ends(pilot.take(), "failed")
+
+    (invocation,) = attempt["invocations"]
+    assert "It exited with 5." in attempt["reason"]
+    assert (invocation["contextTokens"], invocation["conversationId"]) == (9000, "talk-1")
+    assert f"Skills: ['{skill.parent}']" in [m["text"] for m in tutti.messages(invocation["id"])]

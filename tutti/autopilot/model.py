@@ -134,6 +134,8 @@ class Invocation(Model):
     owes: Shape | None = None
     report: AgentReport | None = None
     usage: Spending | None = None
+    conversation_id: str | None = None
+    """By which the agent's own program resumes it. Set when it ends, if the agent gave one."""
 
     @property
     def session_id(self) -> str:

@@ -265,6 +265,7 @@ class TurnSettled(Effect, kind="turn_settled"):
     report: AgentReport | None = None
     role: Role = "source"
     """The session's, which says what kind of aggregate the holder is."""
+    conversation_id: str | None = None
 
     @property
     def subject(self) -> str:

@@ -252,6 +252,7 @@ def settle(
                 usage=turn.usage,
                 report=turn.report,
                 role=conversation.session.role,
+                conversation_id=conversation.session.conversation_id,
             )
         )
 

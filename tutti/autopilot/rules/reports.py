@@ -60,6 +60,7 @@ def turn_settled(state: Autopilot, fact: TurnSettled, change: Change) -> None:
             invocation.outcome = "failed" if fact.timed_out else fact.outcome
             invocation.error, invocation.summary = fact.error or "", fact.summary
             invocation.report, invocation.usage = fact.report, fact.usage
+            invocation.conversation_id = fact.conversation_id
             invocation.ended_at_unix_ms = change.now
             text = f"the agent's turn is {invocation.outcome}."
             state.note(change, attempt, "invocation", invocation.name, invocation.outcome, text)

@@ -36,6 +36,7 @@ class Registered(ProjectList):
 @route("POST", "/projects")
 def register_projects(app: Services, body: Registration) -> Registered:
     """Reads a config file, and polls its projects from now on. Repeat it after editing the file."""
+    app.config.require_valid()
     cursor = list_projects(app).cursor
     app.require_sandbox()
     ids, notices = app.autopilot.register(
