@@ -52,7 +52,7 @@ class _Entry:
 
 
 class Directory(Generic[Key]):
-    """Delivers messages to the actor of a key, in order and one at a time.
+    """A set of actors by key. Each gets its messages in order and one at a time.
 
     `build(key)` makes the actor's handler, on the actor's thread. What the handler returns or
     raises is the reply.

@@ -14,8 +14,8 @@ Handler = Callable[[Message[Any]], Any]
 
 
 class MailboxFull(Exception):
-    """The actor has too many messages waiting. The message was not taken."""
+    """The error for an actor with too many messages waiting. The message was not taken."""
 
 
 class Stopped(Exception):
-    """The directory has stopped. The message was not taken."""
+    """The error for a directory that has stopped. The message was not taken."""

@@ -17,6 +17,8 @@ Child = Callable[[threading.Event], None]
 
 @dataclass(frozen=True)
 class RestartPolicy:
+    """How often, and after what delays, a child that raised is started again."""
+
     limit: int = 10
     first_delay: float = 0.1
     longest_delay: float = 30
@@ -29,6 +31,8 @@ class RestartPolicy:
 
 @dataclass(frozen=True)
 class ChildStatus:
+    """How one supervised child fares, and how often it was restarted."""
+
     name: str
     state: Literal["running", "restarting", "failed", "stopped"] = "running"
     restarts: int = 0
@@ -36,6 +40,8 @@ class ChildStatus:
 
 
 class Supervisor:
+    """An owner of threads, which restarts each one that raises."""
+
     def __init__(self, policy: RestartPolicy | None = None) -> None:
         self._policy = policy or RestartPolicy()
         self._stopping = threading.Event()

@@ -29,7 +29,10 @@ _WAIT_SECONDS = 2
 
 
 class Client:
-    """Starts the daemon if none runs. A refusal raises `Failure`, with `reason` and `message`."""
+    """A program's client of autopilot.
+
+    Starts the daemon if none runs. A refusal raises `Failure`, with `reason` and `message`.
+    """
 
     def __init__(self, state_folder: str | Path | None = None) -> None:
         if http.in_agent():

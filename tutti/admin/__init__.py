@@ -1,1 +1,1 @@
-"""What looks across all features: the inbox, recovery, doctor, gc and backup."""
+"""What looks across all features: any work's progress, recovery, doctor, gc and backup."""

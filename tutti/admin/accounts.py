@@ -58,7 +58,7 @@ _UNFINISHED: dict[WorkKind, str] = {
 
 
 class Accounts:
-    """Reads each kind of work for its pure `progress`, and keeps the inbox in step with it."""
+    """The reader of every kind of work's `progress`, which keeps the inbox in step with it."""
 
     def __init__(self, db: Database, config: LiveConfig) -> None:
         self._db, self._config = db, config

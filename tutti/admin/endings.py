@@ -18,7 +18,7 @@ from tutti.storage.database import Database
 
 @dataclass(frozen=True)
 class Endings:
-    """Receives the facts that work has ended."""
+    """The receiver of the facts that work has ended."""
 
     db: Database
     notifier: Notifier

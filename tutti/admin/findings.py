@@ -8,6 +8,8 @@ Verdict = Literal["ok", "note", "problem"]
 
 
 class DoctorFinding(Model):
+    """One thing that doctor looked at, and how it fared."""
+
     area: str
     status: Verdict
     detail: str

@@ -35,6 +35,8 @@ from tutti.worktrees.model import Site, repository_of
 
 @dataclass
 class Collector:
+    """One run of `tutti gc`, which frees what finished work no longer needs."""
+
     db: Database
     state: StateDir
     jobs: Jobs

@@ -34,6 +34,8 @@ _CUT = b"[This work is finished, so Tutti has freed all but the end of this outp
 
 @dataclass(frozen=True)
 class JobOutput:
+    """The keeper of old job folders, which drops their journals and cuts their output."""
+
     db: Database
     jobs: Jobs
 

@@ -30,6 +30,8 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Registrar:
+    """The registrar of workspaces, which knows a checkout again after it was moved."""
+
     db: Database
     state: StateDir
     recovery: Recovery

@@ -31,6 +31,8 @@ Repair = tuple[str, Callable[[], object]]
 
 @dataclass(frozen=True)
 class Recovery:
+    """The scan that finds unfinished work that nothing drives, and sets it going."""
+
     db: Database
     config: LiveConfig
     workflows: Workflows

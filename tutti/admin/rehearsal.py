@@ -44,6 +44,8 @@ class RehearsedTurn:
 
 @dataclass(frozen=True)
 class Rehearsal:
+    """A trial of the install: a scripted turn, and a start of each agent."""
+
     config: LiveConfig
     jobs: Jobs
     environment: JobEnvironment

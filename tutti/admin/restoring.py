@@ -55,6 +55,8 @@ _WITHDRAWN = {
 
 
 class RestoreReport(Model):
+    """What a restore stopped, paused or gave up."""
+
     interrupted_turns: int
     paused_executions: list[str]
     stopped_projects: list[str]

@@ -15,6 +15,8 @@ _COLUMNS = """
 
 @dataclass(frozen=True)
 class StoredPath:
+    """A folder that the database names, and the place where it does."""
+
     path: Path
     table: str
     column: str

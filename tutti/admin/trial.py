@@ -10,6 +10,8 @@ from tutti.worktrees.model import Site, repository_of
 
 
 class Trial(Model):
+    """A worktree in which the user tries a result."""
+
     worktree: str
     path: str
     """The workspace's folder in the worktree."""

@@ -23,6 +23,8 @@ PieceKind = Literal["session", "issue", "task", "attempt"]
 
 
 class UsageSum(Model):
+    """What some turns have cost, with work, coordination and repairs apart."""
+
     total: Spending | None
     work: Spending | None
     coordination: Spending | None
@@ -35,6 +37,8 @@ class UsageSum(Model):
 
 
 class UsageRow(UsageSum):
+    """The cost of one day, one agent or one piece of work."""
+
     id: str
     """A day as `2026-01-31`, an agent's id, or the id of a piece of work."""
     kind: PieceKind | None = None
@@ -42,6 +46,8 @@ class UsageRow(UsageSum):
 
 
 class UsageReport(UsageSum):
+    """The whole cost, and the same by day, by agent and by piece of work."""
+
     days: list[UsageRow]
     """In the daemon's time zone, newest first. A turn counts on the day that it began."""
     agents: list[UsageRow]

@@ -23,6 +23,8 @@ PROBE_PREFIX = "options-"
 
 @dataclass(frozen=True)
 class Agent:
+    """An agent that is configured or was found, and why it cannot start, if so."""
+
     id: str
     config: AgentConfig
     unavailable: providers.Unavailable | None
@@ -30,7 +32,10 @@ class Agent:
 
 @dataclass(frozen=True)
 class Place:
-    """Agents are looked for on a workspace's `PATH`, and read their settings from its folder."""
+    """The workspace for which an agent is looked up.
+
+    Agents are looked for on a workspace's `PATH`, and read their settings from its folder.
+    """
 
     path: str
     search_path: str
@@ -39,6 +44,8 @@ class Place:
 
 
 class Catalog:
+    """The agents that there are, with the options of each that has been asked."""
+
     def __init__(
         self,
         config: LiveConfig,

@@ -6,6 +6,8 @@ Role = Literal["source", "run", "reviewer", "solo", "autopilot"]
 
 
 class Flag(NamedTuple):
+    """One option of an agent command."""
+
     name: str
     help: str
     required: bool = True
@@ -13,6 +15,8 @@ class Flag(NamedTuple):
 
 
 class AgentCommand(NamedTuple):
+    """A command that agents can run, with its flags and the roles that may."""
+
     family: str
     words: str
     summary: str

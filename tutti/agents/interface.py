@@ -19,17 +19,21 @@ Trouble = Literal["usage_limit", "credit", "login", "outage", "context", "died",
 
 
 class Choice(Model):
+    """One value that a setting can have."""
+
     id: str
     label: str
     description: str = ""
 
 
 class PermissionMode(Choice):
+    """A choice of what an agent may do unasked."""
+
     semantic: Semantic
 
 
 class Settings(Model):
-    """An empty value means the agent's own default."""
+    """The model, permission mode and effort of a turn. An empty one is the agent's default."""
 
     model: str = ""
     permission_mode_id: str = ""
@@ -86,6 +90,8 @@ class AttachedFile(Model):
 
 
 class TurnRequest(Model):
+    """All that an adapter needs to run one turn."""
+
     agent: AgentConfig
     cwd: str
     prompt: str
@@ -116,6 +122,8 @@ class TurnRequest(Model):
 
 
 class ConversationOpened(Model):
+    """The event that gives the id by which the agent's conversation can be resumed."""
+
     type: Literal["conversation"] = "conversation"
     conversation_id: str
 
@@ -128,6 +136,8 @@ class Text(Model):
 
 
 class ToolStarted(Model):
+    """The event that the agent has called a tool."""
+
     type: Literal["tool_started"] = "tool_started"
     call_id: str
     name: str
@@ -135,6 +145,8 @@ class ToolStarted(Model):
 
 
 class ToolEnded(Model):
+    """The event that a tool call has its result."""
+
     type: Literal["tool_ended"] = "tool_ended"
     call_id: str
     ok: bool
@@ -158,6 +170,8 @@ class Usage(Model):
 
 
 class Quota(Model):
+    """The event that says how much of the agent's usage limit is left."""
+
     type: Literal["quota"] = "quota"
     remaining_percent: FiniteFloat
     resets_at_unix_ms: int | None = None
@@ -180,6 +194,8 @@ class Question(Model):
 
 
 class TurnEnd(Model):
+    """How a turn ended, as its adapter tells it."""
+
     status: Literal["completed", "canceled", "failed"]
     error: str = ""
     trouble: Trouble | None = None

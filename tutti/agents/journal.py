@@ -23,7 +23,7 @@ class Artifact(Model):
 
 
 class Said(Model):
-    """Begins message `number` of the job, or adds to it."""
+    """The entry that begins message `number` of the job, or adds to it."""
 
     type: Literal["said"] = "said"
     number: int = 0
@@ -37,12 +37,16 @@ class Said(Model):
 
 
 class Asked(Model):
+    """The entry for a question that waits for a person."""
+
     type: Literal["asked"] = "asked"
     question_id: str
     question: Question
 
 
 class GuidanceTaken(Model):
+    """The entry for guidance that the adapter has taken."""
+
     type: Literal["guidance_taken"] = "guidance_taken"
     number: int
 

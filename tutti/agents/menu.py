@@ -10,6 +10,8 @@ from tutti.lib.errors import Refusal
 
 
 class Assignment(Settings):
+    """A choice of agent and settings for some work."""
+
     agent_target_id: str = ""
     model_plan_id: str = ""
 
@@ -23,6 +25,8 @@ A = TypeVar("A", bound=Assignment)
 
 @dataclass(frozen=True)
 class Offer:
+    """What one agent offers, or why that is not known."""
+
     provider: str
     options: AgentOptions | None = None
     """Absent if the agent is unavailable, or if nobody asked for it."""
@@ -31,6 +35,8 @@ class Offer:
 
 @dataclass(frozen=True)
 class Menu:
+    """The agents' offers and the model plans, against which assignments are judged."""
+
     offers: dict[str, Offer]
     model_plans: dict[str, ModelPlan]
 

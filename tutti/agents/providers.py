@@ -21,6 +21,8 @@ INSTALL_HINT = (
 
 @dataclass(frozen=True)
 class Unavailable:
+    """Why an agent cannot start, with the fix."""
+
     reason_code: Literal["program_missing", "extra_missing"]
     detail: str
 

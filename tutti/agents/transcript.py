@@ -8,6 +8,8 @@ from tutti.lib.text import without_surrogates
 
 
 class Transcript:
+    """The writer of a turn's messages into its job's journal."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._count = 0

@@ -16,6 +16,8 @@ from tutti.storage.database import Database, Reader, Transaction
 
 
 class Projects(Aggregates[Autopilot]):
+    """The actors of autopilot's projects."""
+
     rules = {
         messages.Register: controls.register,
         messages.Withdraw: controls.withdraw,

@@ -33,6 +33,8 @@ from tutti.worktrees.bench import Benches, job_prefix
 
 @dataclass(frozen=True)
 class AttemptEffects:
+    """The performers of an attempt's passes, sessions and winding up."""
+
     db: Database
     projects: Projects
     sessions: Sessions

@@ -14,6 +14,8 @@ from tutti.storage.database import Database
 
 
 class KnownForges:
+    """The forges that the settings and the projects name, and their tokens' variables."""
+
     def __init__(self, db: Database, config: LiveConfig, default_file: Path) -> None:
         self._config, self._default_file = config, default_file
         with db.read() as reader:

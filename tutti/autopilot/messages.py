@@ -13,6 +13,8 @@ from tutti.runtime.change import Effect, Identity, Receipt, Request
 
 @dataclass(frozen=True)
 class Register(Message[None]):
+    """The command to run a project with these settings."""
+
     workspace_id: str
     setup: Setup
 
@@ -24,12 +26,12 @@ class Withdraw(Message[None]):
 
 @dataclass(frozen=True)
 class Pause(Message[None]):
-    pass
+    """The command to start no more attempts."""
 
 
 @dataclass(frozen=True)
 class Resume(Message[None]):
-    """The sender has found the checkout fit."""
+    """The command to start attempts again. The sender has found the checkout fit."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +41,32 @@ class TryNow(Message[None]):
 
 @dataclass(frozen=True)
 class AboutAttempt:
+    """The base of the messages and effects that concern one attempt."""
+
     attempt_id: str
 
 
 @dataclass(frozen=True)
 class Approve(AboutAttempt, Message[None]):
+    """The command to let an attempt at an outsider's ticket start."""
+
     seen: Ticket | None = None
 
 
 @dataclass(frozen=True)
 class Stop(AboutAttempt, Message[None]):
-    pass
+    """The command to end an attempt."""
 
 
 class Retried(Receipt):
+    """The reply to a retry, which names the new attempt."""
+
     attempt_id: str
 
 
 @dataclass(frozen=True)
 class Retry(AboutAttempt, Request[Retried]):
-    """The sender has found the checkout fit."""
+    """The command to try a ticket again. The sender has found the checkout fit."""
 
     receipt = Retried
     request_id: str
@@ -72,6 +80,8 @@ class Retry(AboutAttempt, Request[Retried]):
 
 @dataclass(frozen=True)
 class Polled(Message[None]):
+    """The report of a poll: the tickets that were found, and those that are gone."""
+
     forge: str
     tickets: list[Ticket]
     gone: list[int] = field(default_factory=list)
@@ -87,17 +97,23 @@ class HandOver(AboutAttempt, Message[None]):
 
 @dataclass(frozen=True)
 class PollFailed(Message[None]):
+    """The report of a poll that failed."""
+
     error: str
     needs_user: bool
 
 
 @dataclass(frozen=True)
 class StepStarted(AboutAttempt, Message[None]):
+    """The report that a workflow has begun a step."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class StepEnded(AboutAttempt, Message[None]):
+    """The report of how a step ended, and of what it established."""
+
     status: Literal["completed", "failed", "blocked"]
     result: Any = None
     error: str = ""
@@ -107,6 +123,8 @@ class StepEnded(AboutAttempt, Message[None]):
 
 @dataclass(frozen=True)
 class StartInvocation(AboutAttempt, Message[None]):
+    """A workflow's request to have an agent take a stage."""
+
     invocation: Invocation
     text: str
 
@@ -124,6 +142,8 @@ class PassEnded(AboutAttempt, Message[None]):
 
 @dataclass(frozen=True)
 class WoundUp(AboutAttempt, Message[None]):
+    """The report that an attempt which is ending has been wound up."""
+
     error: str = ""
     """Why the workspace could not be released."""
     blocks_project: bool = False
@@ -131,6 +151,8 @@ class WoundUp(AboutAttempt, Message[None]):
 
 @dataclass(frozen=True)
 class Commented(AboutAttempt, Message[None]):
+    """The report that a status comment was posted, or why not."""
+
     error: str = ""
 
 
@@ -139,6 +161,8 @@ class Commented(AboutAttempt, Message[None]):
 
 @dataclass(frozen=True)
 class ProjectEffect(Effect):
+    """The base of a project's effects."""
+
     project_id: str
     number: int
 
@@ -152,15 +176,17 @@ class ProjectEffect(Effect):
 
 
 class WatchTickets(ProjectEffect, kind="watch_tickets"):
-    """Polls until it is withdrawn, so that polling does not fill the outbox."""
+    """The effect that polls until it is withdrawn, so that polling does not fill the outbox."""
 
 
 class RoomFreed(ProjectEffect, kind="room_for_attempt"):
-    pass
+    """The effect that tells a project that there may be room for an attempt."""
 
 
 @dataclass(frozen=True)
 class AttemptEffect(AboutAttempt, ProjectEffect):
+    """The base of the effects that concern one attempt."""
+
     @property
     def key(self) -> str:
         return f"{self.attempt_id}:{self.number}"
@@ -171,29 +197,33 @@ class RunWorkflow(AttemptEffect, kind="run_workflow"):
 
 
 class WaitOver(AttemptEffect, kind="attempt_wait_over"):
-    pass
+    """The timer of an attempt that waits."""
 
 
 class WindUp(AttemptEffect, kind="wind_up_attempt"):
-    pass
+    """The effect that winds up an attempt which is ending."""
 
 
 class PostStatus(AttemptEffect, kind="post_status_comment"):
+    """The effect that writes an attempt's status comment on its ticket."""
+
     @property
     def queue(self) -> str:
         return f"comment:{self.attempt_id}"
 
 
 class AttemptEnded(AttemptEffect, kind="attempt_ended"):
-    pass
+    """The fact that an attempt has ended, for a higher layer."""
 
 
 class DraftLeft(AttemptEffect, kind="draft_left"):
-    """It has ended with a draft, for a higher layer to watch."""
+    """The fact that an attempt has ended with a draft, for a higher layer to watch."""
 
 
 @dataclass(frozen=True)
 class LaunchInvocation(AttemptEffect, kind="launch_invocation"):
+    """The effect that starts the turn of an agent stage."""
+
     session_id: str
     text: str
 

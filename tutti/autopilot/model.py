@@ -31,6 +31,8 @@ class Setup(Model):
 
 
 class Hindrance(Model):
+    """What keeps a project from going on, and since when."""
+
     reason: str
     since_unix_ms: int
     needs_user: bool = True
@@ -39,6 +41,8 @@ class Hindrance(Model):
 
 
 class AutopilotProject(Stamped):
+    """A repository whose tickets autopilot takes, with its settings and status."""
+
     id: str
     workspace_id: str
     setup: Setup
@@ -88,10 +92,12 @@ class FileSnapshot(Model):
 
 
 class AttemptReview(Review):
-    """Named apart from a Goal Review, for the API's document."""
+    """The review of an attempt's draft. The API's document names it apart from a Goal Review."""
 
 
 class Step(Model):
+    """One recorded step of an attempt's workflow."""
+
     number: int
     name: str
     status: Literal["running", "completed", "failed", "blocked", "canceled"] = "running"
@@ -103,6 +109,8 @@ class Step(Model):
 
 
 class Skill(Model):
+    """A skill file, as it was when an agent was given it."""
+
     path: str
     sha256: str
     content: str
@@ -162,12 +170,16 @@ class Waiting(Model):
 
 
 class Ending(Model):
+    """The outcome with which an attempt is to end."""
+
     outcome: Outcome
     reason: str = ""
     pauses_project: bool = False
 
 
 class Attempt(Stamped):
+    """One try by autopilot at a ticket, with all that it has done so far."""
+
     id: str
     project_id: str
     workspace_id: str
@@ -258,6 +270,8 @@ class Attempt(Stamped):
 
 
 class AutopilotEvent(Model):
+    """One entry in the ordered log of projects and attempts."""
+
     sequence: int = 0
     at_unix_ms: int
     kind: Literal["project", "attempt", "step", "invocation", "check"]

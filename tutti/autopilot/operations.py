@@ -30,7 +30,10 @@ SUCCESSES = ("completed", "no_change", "ineligible")
 
 
 class Operations:
-    """A method that has finished is not run again after a crash: it gives its recorded result."""
+    """The steps that a workflow is written with.
+
+    A method that has finished is not run again after a crash: it gives its recorded result.
+    """
 
     def __init__(self, stager: Stager, validator: Validator, forge: Forge) -> None:
         self.project: ProjectSettings = stager.project

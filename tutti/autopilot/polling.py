@@ -17,6 +17,8 @@ COMMENT_ATTEMPTS = 10
 
 @dataclass(frozen=True)
 class TicketEffects:
+    """The performers of a project's polls and status comments."""
+
     db: Database
     projects: Projects
 

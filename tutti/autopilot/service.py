@@ -22,6 +22,8 @@ PATIENCE_SECONDS = 60
 
 @dataclass(frozen=True)
 class AutopilotService:
+    """The controls of autopilot that look at the world, or wait for it."""
+
     db: Database
     state: StateDir
     projects: Projects

@@ -80,6 +80,8 @@ class Profile(Closed):
 
 
 class Stage(Closed):
+    """The settings of one agent stage: who takes it, what it is told, and for how long."""
+
     profile: Profile = Profile()
     prompt: str = ""
     skills: list[Text] = []
@@ -88,17 +90,23 @@ class Stage(Closed):
 
 
 class Stages(Closed):
+    """The three agent stages of the default workflow."""
+
     implementation: Stage = Stage()
     writing: Stage = Stage()
     review: Stage = Stage()
 
 
 class GitIdentity(Closed):
+    """The author of autopilot's commits."""
+
     name: Text
     email: Text
 
 
 class ValidationEntry(CheckEntry):
+    """A validation command, as the config file has it."""
+
     timeout_ms: Timeout = 5 * 60 * 1000
 
 
@@ -116,6 +124,8 @@ class Policy(Closed):
 
 
 class ProjectSettings(Policy):
+    """One project, as the config file has it."""
+
     id: Name
     checkout: Annotated[Text, Miscalled("path", "folder")]
     hosting: Hosting | None = None
@@ -144,6 +154,8 @@ class ProjectSettings(Policy):
 
 
 class AutopilotFile(Policy):
+    """Autopilot's whole config file."""
+
     id: Name
     database_url_env: str | None = None
     state_directory: str | None = None

@@ -24,6 +24,8 @@ SKILL_BYTES = 256 * 1024
 
 @dataclass(frozen=True)
 class Stager:
+    """The runner of an attempt's agent stages."""
+
     steps: Steps
     project: ProjectSettings
     workspace: Workspace

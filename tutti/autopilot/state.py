@@ -26,6 +26,8 @@ class Latest(NamedTuple):
 
 @dataclass
 class Autopilot:
+    """The aggregate: a project with its open attempts, and the facts around them."""
+
     project: AutopilotProject
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """The open ones, oldest first, and any that the message names."""

@@ -35,10 +35,12 @@ Kind = Literal["own", "custom", "vital"]
 
 
 class PassOver(BaseException):
-    """Unwinds the workflow. Like `SystemExit`, it gets past `except Exception`."""
+    """The exception that unwinds a workflow. Like `SystemExit`, it gets past `except Exception`."""
 
 
 class Steps:
+    """One pass over a workflow, which replays the recorded steps and records new ones."""
+
     def __init__(self, db: Database, projects: Projects, attempt_id: str, work: Work) -> None:
         self._db, self._projects, self._id, self.work = db, projects, attempt_id, work
         self._position = 0

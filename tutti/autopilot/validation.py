@@ -18,7 +18,7 @@ from tutti.worktrees.model import Footing, Site
 
 @dataclass(frozen=True)
 class Validator:
-    """Each method is the body of a step."""
+    """The runner of an attempt's setup and validation. Each method is the body of a step."""
 
     steps: Steps
     workspace: Workspace

@@ -21,6 +21,8 @@ TAIL_MESSAGES = 200
 
 
 class AttemptSummary(Stamped):
+    """An attempt as lists show it."""
+
     id: str
     project_id: str
     workspace_id: str
@@ -41,6 +43,8 @@ class AttemptSummary(Stamped):
 
 
 class AttemptLog(Model):
+    """What one agent or command of an attempt has said."""
+
     id: str
     """The invocation's, or the job's."""
     kind: Literal["invocation", "validation"]

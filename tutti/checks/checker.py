@@ -22,6 +22,8 @@ Results = dict[int, CheckResult]
 
 @dataclass(frozen=True)
 class Request:
+    """A request for a verdict on one commit."""
+
     id: str
     """Asking again with the same id, after a crash, goes on with the same jobs."""
     commit: str

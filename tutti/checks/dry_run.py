@@ -42,6 +42,8 @@ class DryRunStep(Model):
 
 
 class DryRun(Model):
+    """One trial of a workspace's setup and checks on its HEAD."""
+
     id: str
     workspace_id: str
     commit: str
@@ -56,6 +58,8 @@ class DryRun(Model):
 
 @dataclass(frozen=True)
 class TrySettings(Effect, kind="try_settings"):
+    """The effect that carries out a dry run."""
+
     site: Site
 
     @property

@@ -45,6 +45,8 @@ class FirstRun(Model):
 
 
 class CheckResult(Model):
+    """How one check fared on one commit."""
+
     name: str
     command: str
     status: CheckStatus

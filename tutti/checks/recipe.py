@@ -13,7 +13,10 @@ from tutti.git.patterns import rooted
 
 @dataclass
 class Recipe:
-    """A `cwd` is relative to the workspace's folder, and a pattern to the repository's top."""
+    """The setup, checks and file patterns that one verdict needs.
+
+    A `cwd` is relative to the workspace's folder, and a pattern to the repository's top.
+    """
 
     setup: list[Command] = field(default_factory=list)
     checks: list[Command] = field(default_factory=list)

@@ -30,6 +30,8 @@ _NO_PROGRAM = {126, 127}
 
 
 class Tried(Model):
+    """The result of one run of a check, with any reason to doubt it."""
+
     result: CheckResult
     doubt: str = ""
     """Why a failure may not be the commit's fault."""
@@ -37,7 +39,10 @@ class Tried(Model):
 
 @dataclass(frozen=True)
 class Runner:
-    """Each `name` is run once, so after a crash its jobs are found and not repeated."""
+    """The runner of one recipe's setup and checks.
+
+    Each `name` is run once, so after a crash its jobs are found and not repeated.
+    """
 
     bench: Bench
     recipe: Recipe

@@ -20,12 +20,17 @@ PASS_LIFE_MS, PROGRESS_LIFE_MS = DAY_MS, 30 * DAY_MS
 
 
 class Pass(Stamped):
+    """A cached pass of a check."""
+
     key: str
     result: CheckResult
 
 
 class Progress(Stamped):
-    """A site reaches one verdict at a time in each lane, so its next one takes this row."""
+    """How far the verdict under way has come.
+
+    A site reaches one verdict at a time in each lane, so its next one takes this row.
+    """
 
     site_key: str
     request_id: str
@@ -39,7 +44,7 @@ PROGRESS = Table("check_progress", Progress, lambda each: each.site_key)
 
 
 class Memory:
-    """Lets a verdict go on after a crash, with the jobs and the choices that it had made."""
+    """What lets a verdict go on after a crash: the jobs and the choices that it had made."""
 
     def __init__(self, db: Database, work: Work, site_key: str, request_id: str) -> None:
         self._db, self._work = db, work

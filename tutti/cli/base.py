@@ -16,6 +16,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 class Failure(Exception):
+    """An error that ends a command, with its reason and exit status."""
+
     def __init__(
         self, reason: str, message: str, *, exit_code: int = 1, details: Json | None = None
     ) -> None:
@@ -25,7 +27,7 @@ class Failure(Exception):
 
 
 class Command(click.Command):
-    """Its help may end in examples, each on a line that starts with `$`."""
+    """A command whose help may end in examples, each on a line that starts with `$`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -59,6 +61,8 @@ class Command(click.Command):
 
 
 class Group(Command, click.Group):
+    """A group of commands, whose help may end in examples too."""
+
     command_class = Command
     group_class = type
 

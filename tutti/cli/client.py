@@ -20,6 +20,8 @@ _AGENT_VARIABLES = ("TUTTI_TOKEN", "TUTTI_JOB_ID", "TUTTI_AGENT_SESSION_ID")
 
 
 class Unreachable(Failure):
+    """The error for a daemon that does not answer."""
+
     def __init__(self, message: str) -> None:
         super().__init__("service_unavailable", message, details={"retryable": True})
 
@@ -58,6 +60,8 @@ def project_folder() -> Path:
 
 
 class Client:
+    """The command line's HTTP client of the daemon."""
+
     def __init__(self, state: StateDir, turn_token: str | None = None) -> None:
         self.state = state
         self._turn_token = turn_token

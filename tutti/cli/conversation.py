@@ -44,7 +44,7 @@ def start_conversation(client: Client, workspace: str, goal: str, **fields: obje
 
 @dataclass
 class Follower:
-    """Shows a conversation, its plan and its execution, and asks what they need to know."""
+    """The follower of a conversation, its plan and its execution, which asks what they need."""
 
     client: Client
     workspace: str

@@ -19,6 +19,8 @@ STEP_ATTEMPTS = 3
 
 @dataclass
 class Watch:
+    """A watch on the demo, which notices when it has failed."""
+
     client: Client
     daemon: subprocess.Popen[bytes]
     workspace: str

@@ -14,6 +14,8 @@ _SETTINGS = ("model", "permissionModeId", "reasoningEffort")
 
 
 class Review:
+    """A plan under review in the terminal."""
+
     def __init__(
         self, client: Client, workspace: str, snapshot: Json, overrides: dict[str, Json]
     ) -> None:

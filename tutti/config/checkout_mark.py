@@ -13,6 +13,8 @@ _FILE = "tutti.checkout"
 
 @dataclass(frozen=True)
 class Mark:
+    """The content of a checkout's mark: an id, and where the checkout was."""
+
     id: str
     path: str
     """The checkout's top folder, when it was marked."""

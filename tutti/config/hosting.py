@@ -36,6 +36,8 @@ _TOKEN_PREFIXES = ("ghp_", "gho_", "ghs_", "ghu_", "github_pat_")
 
 
 class Hosting(Closed):
+    """A repository on a forge, and how to sign in there."""
+
     provider: ForgeName
     origin: str = ""
     """The web address, with any relative root. The provider's public one by default."""

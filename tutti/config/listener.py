@@ -13,6 +13,8 @@ LISTENER_VARIABLE = "TUTTID_LISTENER_INFO_PATH"
 
 
 class Listener(NamedTuple):
+    """The daemon's address, with a token for it."""
+
     address: str
     token: str
 

@@ -10,6 +10,8 @@ from tutti.lib.secrets import known
 
 
 class LiveConfig:
+    """The daemon's settings, read again when their file changes."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._version = self._file_version()

@@ -7,6 +7,8 @@ SET_ASIDE = "set-aside"
 
 
 class StateDir:
+    """The state folder, with the path of each thing in it."""
+
     def __init__(self, root: Path | None = None) -> None:
         root = root or Path(os.environ.get("TUTTI_STATE_DIR") or "~/.tutti")
         self.root = root.expanduser().resolve()

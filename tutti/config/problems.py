@@ -18,6 +18,8 @@ LONGEST_TYPO = 48
 
 
 class Problem(Model):
+    """One mistake in a file, with its line and key."""
+
     line: int
     key: str
     """Such as `tasks[2].model`. Empty if the problem lies in no key."""
@@ -28,7 +30,7 @@ class Problem(Model):
 
 
 class Problems:
-    """Collects the problems of one file, to refuse it once with all of them."""
+    """The problems of one file, collected to refuse it once with all of them."""
 
     def __init__(self, reason: Reason, subject: str) -> None:
         self.reason: Reason = reason

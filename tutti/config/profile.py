@@ -13,6 +13,8 @@ LARGEST_EXACT_JSON_INTEGER = 2**53 - 1
 
 
 class ExecutionProfile(Closed):
+    """A plan's mode, and the preferences that it was made with."""
+
     mode: Literal["sequential", "parallel"] = "sequential"
     reasoning_intensity: Level = 50
     orchestration_intensity: Level = 50
@@ -26,6 +28,8 @@ class ExecutionProfile(Closed):
 
 
 class Budget(Closed):
+    """The tokens that a plan may use, and the quota that it leaves alone."""
+
     mode: Literal["auto", "fixed"] = "auto"
     token_limit: int = Field(default=0, ge=0, le=LARGEST_EXACT_JSON_INTEGER)
     quota_waterline_percent: float = Field(default=10, ge=0, le=100)
@@ -39,6 +43,8 @@ class Budget(Closed):
 
 
 class ReviewPolicy(Closed):
+    """Who judges a plan's finished work."""
+
     mode: Literal["self", "independent"] = "self"
     agent_target_id: str = ""
 

@@ -41,6 +41,8 @@ _PATTERN_MISTAKES = {
 
 
 class Command(Model):
+    """A setup command or a check, ready to run."""
+
     name: str
     argv: list[str]
     cwd: str = "."
@@ -74,6 +76,8 @@ class Neighbour(FolderSettings):
 
 
 class Project(FolderSettings):
+    """A project's settings, with those of the other folders in its repository."""
+
     configured: bool = False
     """Whether the project has a `.tutti.yaml` at all."""
     neighbours: list[Neighbour] = []
@@ -192,6 +196,8 @@ Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
 class CommandEntry(Closed):
+    """A command as a settings file has it."""
+
     name: str = ""
     command: Annotated[str, AfterValidator(_needs_no_shell), Miscalled("run", "cmd", "script")]
     args: list[Verbatim] = []
@@ -216,6 +222,8 @@ class _SetupEntry(CommandEntry):
 
 
 class CheckEntry(CommandEntry):
+    """A check as a settings file has it."""
+
     parallel: Annotated[bool, Miscalled("concurrent", "parallelizable")] = False
     cache: bool = True
     report: Annotated[str, AfterValidator(_report), Miscalled("junit")] = ""

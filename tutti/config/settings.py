@@ -24,6 +24,8 @@ def _python_name(reference: str) -> str:
 
 
 class AgentConfig(Closed):
+    """How one agent is started."""
+
     provider: Provider
     name: str = ""
     command: list[str] = []
@@ -47,6 +49,8 @@ class AgentConfig(Closed):
 
 
 class ModelPlan(Closed):
+    """A named choice of agent, model and effort."""
+
     agent: str
     model: str = ""
     reasoning_effort: str = ""
@@ -60,6 +64,8 @@ class ModelRating(Closed):
 
 
 class Limits(Closed):
+    """How much may run at once, and how far work may go without the user."""
+
     runs_per_workspace: PositiveInt = 4
     reworks_per_task: int = Field(default=3, ge=0)
     added_tasks: int = Field(default=10, ge=0)
@@ -72,6 +78,8 @@ Seconds = Annotated[PositiveFloat, AfterValidator(lambda seconds: min(seconds, _
 
 
 class Timers(Closed):
+    """The daemon's delays and timeouts."""
+
     watchdog_seconds: Seconds = 300
     silence_seconds: Seconds = 300
     recovery_scan_seconds: Seconds = 15
@@ -87,6 +95,8 @@ def _web_address(url: str) -> str:
 
 
 class Notifications(Closed):
+    """Where notices go."""
+
     desktop: bool = True
     webhook: Annotated[str, AfterValidator(_web_address)] = ""
 
@@ -102,6 +112,8 @@ def _host_and_port(address: str) -> str:
 
 
 class Temporal(Closed):
+    """How to reach the Temporal server that carries calls to workers."""
+
     address: Annotated[str, AfterValidator(_host_and_port)]
     namespace: str = "default"
     api_key_env: str = TEMPORAL_KEY_VARIABLE
@@ -121,6 +133,8 @@ class Temporal(Closed):
 
 
 class WorkspaceWorkers(Closed):
+    """Which workers one workspace uses, and through which remote."""
+
     worker: str = ""
     label: str = ""
     remote: str = "origin"
@@ -133,6 +147,8 @@ def _absolute(path: str) -> str:
 
 
 class WorkerSettings(Closed):
+    """The settings for work on other machines."""
+
     temporal: Temporal | None = None
     local_slots: int = Field(default=4, ge=0)
     workspaces: dict[Annotated[str, AfterValidator(_absolute)], WorkspaceWorkers] = {}
@@ -172,6 +188,8 @@ Paths = list[Annotated[WithoutNul, AfterValidator(_whole_path)]]
 
 
 class Sandbox(Closed):
+    """Whether jobs are confined, and what more they may reach."""
+
     enabled: bool = True
     write: Paths = []
     read: Paths = []
@@ -183,6 +201,8 @@ class Sandbox(Closed):
 
 
 class Config(Closed):
+    """The whole of `config.yaml`."""
+
     agents: dict[str, AgentConfig] = {}
     default_agent: str = ""
     model_plans: dict[str, ModelPlan] = {}

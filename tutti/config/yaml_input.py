@@ -55,7 +55,7 @@ _MESSAGES = {
 
 
 class Miscalled:
-    """Annotates a field with wrong names that it is often given, to suggest the right one."""
+    """An annotation of the wrong names that a field is often given, to suggest the right one."""
 
     def __init__(self, *names: str) -> None:
         self.names = names

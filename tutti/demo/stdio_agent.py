@@ -76,6 +76,8 @@ class Turn:
 
 
 class StdioAgent:
+    """An ACP agent whose turns a Python function plays."""
+
     def __init__(self, script: Callable[[Turn], None]) -> None:
         self._script = script
         self._writing = threading.Lock()

@@ -1,1 +1,1 @@
-"""Read-only projections of all work, and the one oracle of its status."""
+"""Read-only records of all work, with their evidence and their search."""

@@ -24,6 +24,8 @@ def metadata(reader: Reader, id: str) -> ArtifactContent:
 
 @dataclass(frozen=True)
 class Artifacts:
+    """The reader of artifacts' files."""
+
     root: Path
 
     def describe(self, artifact: ArtifactContent) -> ArtifactContent:

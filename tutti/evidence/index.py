@@ -52,6 +52,8 @@ class Entry(Model):
 
 @dataclass(frozen=True)
 class Row:
+    """A stored record, with its place in the list."""
+
     position: int
     """Rises with each new record."""
     ref: Ref
@@ -72,6 +74,8 @@ def find(reader: Reader, key: str | None) -> Row | None:
 
 
 class Index:
+    """The keeper of the stored records, signals and artifacts."""
+
     def __init__(self, db: Database, config: LiveConfig) -> None:
         self._db, self._config = db, config
         self._files = Artifacts(StateDir(db.path.parent).jobs)

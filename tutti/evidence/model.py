@@ -15,6 +15,8 @@ Completeness = Literal["complete", "windowed", "partial", "unavailable"]
 
 
 class Ref(Model):
+    """The name of a record: its kind and id."""
+
     model_config = ConfigDict(frozen=True)
 
     kind: Kind
@@ -38,6 +40,8 @@ class EvidenceRef(Ref):
 
 
 class RecordReason(Model):
+    """Why a record has its status."""
+
     code: str | None
     summary: str | None
     evidence_refs: list[EvidenceRef]
@@ -45,7 +49,7 @@ class RecordReason(Model):
 
 
 class Lineage(Model):
-    """The lists hold the newest hundred."""
+    """A record's parent, children and sessions. The lists hold the newest hundred."""
 
     parent: Ref | None
     children: list[Ref]
@@ -55,6 +59,8 @@ class Lineage(Model):
 
 
 class RecordCapabilities(Model):
+    """What a record offers now."""
+
     live_messages: bool
     live_signals: bool
     artifacts: bool
@@ -73,6 +79,8 @@ class SearchMatch(Model):
 
 
 class EvidenceRecord(Model):
+    """One piece of work of any kind, as History and Fleet list it."""
+
     ref: Ref
     title: str
     source: SourceName
@@ -113,6 +121,8 @@ class GraphOperation(Model):
 
 
 class ControlView(Model):
+    """Something that the user can do to a record, with its risk."""
+
     name: str
     label: str
     risk: str
@@ -121,26 +131,36 @@ class ControlView(Model):
 
 
 class ExecutionScope(Model):
+    """The scope of a page that covers the whole record."""
+
     kind: Literal["execution"] = "execution"
 
 
 class BranchScope(Model):
+    """The scope of a page that covers one session."""
+
     kind: Literal["branch"] = "branch"
     branch_id: str
 
 
 class OperationScope(Model):
+    """The scope of a page that covers one task or stage."""
+
     kind: Literal["operation"] = "operation"
     operation_id: str
     basis: Literal["persisted"] = "persisted"
 
 
 class MessageEvidence(ChatMessage):
+    """A message, with the operation and the artifact that it belongs to."""
+
     operation_id: str | None
     artifact_id: str | None
 
 
 class ToolCallEvidence(Model):
+    """A tool's request and its response, as one call."""
+
     request_id: str | None
     response_id: str | None
     branch_id: str
@@ -161,6 +181,8 @@ class ToolCallEvidence(Model):
 
 
 class SignalEvidence(Model):
+    """One recorded change of state."""
+
     seq: int
     at: int
     kind: str
@@ -173,6 +195,8 @@ class SignalEvidence(Model):
 
 
 class ArtifactSummary(Model):
+    """An artifact as lists show it."""
+
     artifact_id: str
     kind: str
     name: str
@@ -188,10 +212,14 @@ class ArtifactSummary(Model):
 
 
 class StoredArtifact(ArtifactSummary):
+    """An artifact with its structured content."""
+
     content_json: Json = {}
 
 
 class ArtifactContent(StoredArtifact):
+    """An artifact with a preview of its file."""
+
     unavailable: str | None = None
     """Why its file cannot be shown."""
     preview_base64: str | None = None
@@ -201,26 +229,36 @@ class ArtifactContent(StoredArtifact):
 
 
 class MessageItem(Model):
+    """A message, as an item of a page."""
+
     kind: Literal["message"] = "message"
     message: MessageEvidence
 
 
 class ToolCallItem(Model):
+    """A tool call, as an item of a page."""
+
     kind: Literal["tool-call"] = "tool-call"
     call: ToolCallEvidence
 
 
 class SignalItem(Model):
+    """A change in a part of a record, as an item of a page."""
+
     kind: Literal["signal"] = "signal"
     signal: SignalEvidence
 
 
 class StatusItem(Model):
+    """A change of a record's own status, as an item of a page."""
+
     kind: Literal["status"] = "status"
     transition: SignalEvidence
 
 
 class ArtifactItem(Model):
+    """An artifact, as an item of a page."""
+
     kind: Literal["artifact"] = "artifact"
     artifact: ArtifactSummary
 
@@ -230,7 +268,7 @@ Item = MessageItem | ToolCallItem | SignalItem | StatusItem | ArtifactItem
 
 
 class EvidencePage(Model):
-    """Items come oldest first."""
+    """A page of a record's evidence, with what it covers. Items come oldest first."""
 
     scope: Annotated[Scope, Field(discriminator="kind")]
     completeness: Completeness
@@ -245,21 +283,29 @@ class EvidencePage(Model):
 
 
 class EvidenceCounts(Model):
+    """How many messages and tool calls a record has."""
+
     messages: int
     tool_calls: int
 
 
 class EvidenceFact(Model):
+    """One labelled value in a record's overview."""
+
     label: str
     value: str
 
 
 class RelatedRecord(Model):
+    """Another try at the same work."""
+
     label: str
     ref: Ref
 
 
 class RecordDetail(Model):
+    """A record with all that its overview and graph show."""
+
     record: EvidenceRecord
     parent: EvidenceRecord | None
     children: list[EvidenceRecord]
@@ -274,4 +320,6 @@ class RecordDetail(Model):
 
 
 class RawEvidence(Model):
+    """A record's documents, as they are stored."""
+
     documents: dict[str, Any]

@@ -20,6 +20,8 @@ _END = 2**62
 
 @dataclass(frozen=True)
 class Pages:
+    """The pages of one record's evidence, in one scope."""
+
     subject: Subject
     branch_id: str | None
     operation_id: str | None

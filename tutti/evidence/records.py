@@ -32,6 +32,8 @@ _NEWEST = 2**30
 
 @dataclass(frozen=True)
 class Filter:
+    """Which records a list is to hold."""
+
     project: str = ""
     statuses: Sequence[Status] = ()
     sources: Sequence[SourceName] = ()
@@ -47,6 +49,8 @@ class Filter:
 
 
 class RecordPage(Model):
+    """A page of records, with the counts by status."""
+
     records: list[EvidenceRecord]
     counts: dict[Status, int]
     """Of the chosen project and sources, whatever the other filters."""
@@ -57,6 +61,8 @@ class RecordPage(Model):
 
 @dataclass(frozen=True)
 class Records:
+    """The reader of records and their lists."""
+
     reader: Reader
     jobs: Jobs
 

@@ -91,7 +91,7 @@ class _Word:
 
 
 class Search:
-    """Walks the records whose title has all the words, or with `beyond_titles` the other hits."""
+    """A walk over the records whose title has all the words, or with `beyond_titles` the rest."""
 
     def __init__(self, reader: Reader, query: str, beyond_titles: bool) -> None:
         self._reader, self._beyond_titles = reader, beyond_titles

@@ -74,7 +74,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class State:
-    """A part of a record is in this state. The timeline gets a signal if that is news."""
+    """The state of a part of a record. The timeline gets a signal if that is news."""
 
     kind: str
     subject: str
@@ -86,7 +86,7 @@ class State:
 
 @dataclass(frozen=True)
 class Produced:
-    """A record has this artifact. Saying so again replaces it."""
+    """An artifact that a record has. Saying so again replaces it."""
 
     artifact: StoredArtifact
     branch_id: str | None = None
@@ -99,7 +99,7 @@ Observation = tuple[str, State | Produced | None]
 
 @dataclass(frozen=True)
 class Source(ABC, Generic[Document]):
-    """One record for each document of `table`."""
+    """The adapter of one kind of work, which makes a record of each document of `table`."""
 
     kind: ClassVar[Kind]
     table: ClassVar[Table[Any]]

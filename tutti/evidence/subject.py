@@ -30,6 +30,8 @@ RETRY_RISK = "If the cause is still there, it fails or waits again."
 
 @dataclass(frozen=True)
 class Subject:
+    """One record with its document, opened for a closer look."""
+
     reader: Reader
     source: Source[Any]
     row: index.Row

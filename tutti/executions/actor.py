@@ -27,6 +27,8 @@ from tutti.storage.database import Database, Transaction
 
 
 class Executions(Aggregates[Execution]):
+    """The actors of executions, one for each Issue."""
+
     rules = {
         **REPORTS,
         commands.Create: flow.create,

@@ -29,6 +29,8 @@ from tutti.worktrees.machines import MachineNeeds
 
 @dataclass(frozen=True)
 class AgentEffects:
+    """The performers that start an execution's turns: Runs, wakes and reviews."""
+
     db: Database
     executions: Executions
     sessions: Sessions

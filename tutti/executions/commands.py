@@ -32,6 +32,8 @@ class Fence(Model):
 
 @dataclass(frozen=True)
 class Fenced(Request[R]):
+    """The base of the commands that hold only at one checkpoint and graph revision."""
+
     fence: Fence
 
     def identity(self) -> Identity:
@@ -41,6 +43,8 @@ class Fenced(Request[R]):
 
 
 class FencedReceipt(Receipt):
+    """The reply to a fenced command, with what to do next."""
+
     execution_id: str
     checkpoint_id: str
     graph_revision: int
@@ -50,16 +54,22 @@ class FencedReceipt(Receipt):
 
 
 class Scheduled(FencedReceipt):
+    """The reply to `Schedule`, which names the new Runs."""
+
     run_ids: list[str]
 
 
 @dataclass(frozen=True)
 class Schedule(Fenced[Scheduled]):
+    """The command to resolve the checkpoint and start these tasks."""
+
     receipt = Scheduled
     task_ids: list[str]
 
 
 class Acknowledged(FencedReceipt):
+    """The reply to `Acknowledge`, which names the next checkpoint."""
+
     next_checkpoint_id: str = ""
     next_checkpoint_kind: str = ""
     next_checkpoint_state: str = ""
@@ -67,6 +77,8 @@ class Acknowledged(FencedReceipt):
 
 @dataclass(frozen=True)
 class Acknowledge(Fenced[Acknowledged]):
+    """The command to resolve the checkpoint and start nothing."""
+
     receipt = Acknowledged
 
 
@@ -96,12 +108,16 @@ class TaskFields(Closed):
 
 
 class Mutation(Closed):
+    """One change to the task graph."""
+
     kind: Literal["add", "update", "rework", "supersede"]
     task_id: str | None = None
     task: TaskFields | None = None
 
 
 class Mutated(FencedReceipt):
+    """The reply to `Mutate`, which names the tasks that changed."""
+
     added_task_ids: list[str] = []
     updated_task_ids: list[str] = []
     superseded_task_ids: list[str] = []
@@ -109,22 +125,30 @@ class Mutated(FencedReceipt):
 
 @dataclass(frozen=True)
 class Mutate(Fenced[Mutated]):
+    """The source's command to change the task graph."""
+
     receipt = Mutated
     operations: list[Mutation]
     menu: Menu
 
 
 class Completed(FencedReceipt):
+    """The reply to `Complete`."""
+
     decision: Literal["goal_satisfied"] = "goal_satisfied"
 
 
 @dataclass(frozen=True)
 class Complete(Fenced[Completed]):
+    """The command to end the execution with its goal met."""
+
     receipt = Completed
     disagreement_reason: str = ""
 
 
 class Stopping(Receipt):
+    """The reply to `Stop`, which names the archive operation."""
+
     execution_id: str
     issue_id: str
     operation_id: str
@@ -135,17 +159,23 @@ class Stopping(Receipt):
 
 @dataclass(frozen=True)
 class Stop(Fenced[Stopping]):
+    """The source's command to give up and archive the execution."""
+
     receipt = Stopping
     reason: str
 
 
 class VerdictGiven(Receipt):
+    """The reply to `GiveVerdict`."""
+
     review_id: str
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class GiveVerdict(Fenced[VerdictGiven]):
+    """An independent reviewer's command that gives its verdict."""
+
     receipt = VerdictGiven
     submit_id: str
     review_id: str
@@ -154,6 +184,8 @@ class GiveVerdict(Fenced[VerdictGiven]):
 
 
 class SwitchedReview(Receipt):
+    """The reply to `SwitchToSelfReview`."""
+
     execution_id: str
     review_id: str
     review_mode: Literal["self"] = "self"
@@ -161,13 +193,15 @@ class SwitchedReview(Receipt):
 
 @dataclass(frozen=True)
 class SwitchToSelfReview(Fenced[SwitchedReview]):
+    """The user's command to have the source judge the goal after a failed review."""
+
     receipt = SwitchedReview
     reason: str
 
 
 @dataclass(frozen=True)
 class AwaitRoom(Message[None]):
-    """Follows a schedule that was refused for lack of capacity or quota."""
+    """The command to wait for room, after a schedule was refused for lack of capacity or quota."""
 
     checkpoint_id: str
     task_ids: list[str]
@@ -175,11 +209,13 @@ class AwaitRoom(Message[None]):
 
 @dataclass(frozen=True)
 class PauseDispatch(Message[None]):
-    pass
+    """The command to start nothing more, while Runs finish."""
 
 
 @dataclass(frozen=True)
 class ResumeDispatch(Message[None]):
+    """The command to go on after a pause, perhaps with new settings."""
+
     session_id: str | None = None
     """The agent that asks, if it is not the user."""
     project: Project | None = None
@@ -188,7 +224,7 @@ class ResumeDispatch(Message[None]):
 
 @dataclass(frozen=True)
 class CancelRuns(Message[int]):
-    pass
+    """The command to pause and to cancel the running Runs. The reply is their number."""
 
 
 @dataclass(frozen=True)
@@ -198,25 +234,31 @@ class Halt(Message[None]):
 
 @dataclass(frozen=True)
 class Archive(Message[ArchiveOperation]):
+    """The user's command to end the execution for good."""
+
     request_id: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Reconcile(Message[None]):
-    """Changes nothing unless something was left undone."""
+    """The command to do whatever was left undone. Usually it changes nothing."""
 
     retry_failures: bool = False
 
 
 @dataclass(frozen=True)
 class Create(Message[None]):
+    """The command to make an Issue with its tasks."""
+
     issue: Issue
     tasks: list[TaskSpec] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class EditIssue(Message[None]):
+    """The command to change an Issue's title, text or topic."""
+
     title: str | None = None
     content: str | None = None
     topic_id: str | None = None
@@ -224,17 +266,23 @@ class EditIssue(Message[None]):
 
 @dataclass(frozen=True)
 class EditTasks(Message[None]):
+    """The command to change the task graph of an Issue without a planner."""
+
     operations: list[Mutation]
     menu: Menu
 
 
 @dataclass(frozen=True)
 class DeleteTask(Message[None]):
+    """The command to delete a task of an Issue without a planner."""
+
     task_id: str
 
 
 @dataclass(frozen=True)
 class AcceptTask(Message[None]):
+    """The user's command to take a task's work into the result."""
+
     task_id: str
     run_id: str | None = None
     """The Run that was judged, which must still be the task's latest."""
@@ -242,6 +290,8 @@ class AcceptTask(Message[None]):
 
 @dataclass(frozen=True)
 class ReworkTask(Message[None]):
+    """The user's command to reject a task's work and have it tried again."""
+
     task_id: str
     feedback: str
     run_id: str | None = None
@@ -251,4 +301,4 @@ class ReworkTask(Message[None]):
 
 @dataclass(frozen=True)
 class DeleteIssue(Message[None]):
-    pass
+    """The command to delete an Issue without a planner."""

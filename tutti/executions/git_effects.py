@@ -22,6 +22,8 @@ from tutti.worktrees.model import repository_of
 
 @dataclass(frozen=True)
 class GitEffects:
+    """The performers of an execution's merges, checks and branches."""
+
     db: Database
     executions: Executions
     benches: Benches

@@ -11,6 +11,8 @@ from tutti.executions.state import Execution
 
 @dataclass(frozen=True)
 class Step:
+    """A command that the source may run next, and what it is for."""
+
     verb: str
     purpose: str
     command: str

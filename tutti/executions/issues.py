@@ -28,6 +28,8 @@ RESERVED_PREFIX = "tutti-mode-plan-"
 
 
 class NewIssue(Model):
+    """What an Issue without a planner is made from."""
+
     model_config = {"str_strip_whitespace": True}
 
     issue_id: WithoutNul = Field(default="", max_length=256)
@@ -47,6 +49,8 @@ class NewIssue(Model):
 
 @dataclass(frozen=True)
 class IssueService:
+    """The maker of Issues that no planner proposed."""
+
     db: Database
     executions: Executions
     catalog: Catalog

@@ -61,6 +61,8 @@ _STAGES: dict[Stage, RunStage] = {
 
 
 class Launch(Assignment):
+    """Who carries out a task, where, and after which others."""
+
     execution_directory: str = ""
     dependency_task_ids: list[str] = []
     parallelizable: bool = False
@@ -68,6 +70,8 @@ class Launch(Assignment):
 
 
 class TaskSpec(Launch):
+    """A task as it is written, before any work on it."""
+
     task_id: str
     title: str
     content: str = ""
@@ -76,6 +80,8 @@ class TaskSpec(Launch):
 
 
 class Task(TaskSpec, Stamped):
+    """A task of an Issue, and how far it has come."""
+
     issue_id: str
     sort_index: int
     status: TaskStatus = "not_started"
@@ -98,6 +104,8 @@ class Task(TaskSpec, Stamped):
 
 
 class Run(Stamped):
+    """One try at a task, with its repairs."""
+
     run_id: str
     number: int
     try_number: int = 1
@@ -161,6 +169,8 @@ class Run(Stamped):
 
 
 class Wake(Model):
+    """One call on the source to decide a checkpoint."""
+
     wake_id: str
     status: WakeStatus = "prepared"
 
@@ -170,6 +180,8 @@ class Wake(Model):
 
 
 class Checkpoint(Stamped):
+    """A point at which an execution waits for a decision."""
+
     checkpoint_id: str
     issue_id: str
     kind: CheckpointKind
@@ -223,6 +235,8 @@ class Review(Model):
 
 
 class Pause(Model):
+    """Who paused dispatch, why, and since when."""
+
     by: Literal["user", "bounds", "creator", "archive"]
     reason: str
     since_unix_ms: int
@@ -237,18 +251,24 @@ class Bounds(Model):
 
 
 class Watchdog(Model):
+    """The timer that wakes a silent source again, and its counts."""
+
     timer: int = 0
     checkpoints: int = 0
     unanswered: int = 0
 
 
 class RoomWait(Model):
+    """An execution's wait for capacity or quota."""
+
     reason: Literal["capacity", "quota"]
     number: int
     since_unix_ms: int
 
 
 class ArchiveOperation(Stamped):
+    """The archiving of an execution, and how far it has come."""
+
     workspace_id: str
     execution_id: str
     issue_id: str
@@ -271,6 +291,8 @@ class Audit(Model):
 
 
 class Destination(Model):
+    """Where a result is published."""
+
     hosting: Hosting
     remote: str
     base: str = ""
@@ -298,6 +320,8 @@ class Publication(Model):
 
 
 class Issue(Site):
+    """A graph of tasks, with the state of its execution."""
+
     reload_command = "execution resume"
     may_use_pool = True
 

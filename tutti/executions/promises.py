@@ -9,6 +9,8 @@ from tutti.runtime.change import Effect
 
 @dataclass(frozen=True)
 class IssueEffect(Effect):
+    """The base of an execution's effects."""
+
     issue_id: str
 
     @property
@@ -30,6 +32,8 @@ class Numbered(IssueEffect):
 
 @dataclass(frozen=True)
 class OpensSession(IssueEffect):
+    """The base of the effects that give a session a turn."""
+
     session_id: str
     submit_id: str
 
@@ -44,6 +48,8 @@ class OpensSession(IssueEffect):
 
 @dataclass(frozen=True)
 class Verify(Numbered, kind="verify"):
+    """The effect that merges and checks the work behind a checkpoint."""
+
     checkpoint_id: str
     head: str | None
     lane: int = 0
@@ -55,7 +61,7 @@ class Verify(Numbered, kind="verify"):
 
 @dataclass(frozen=True)
 class Merged(Message[None]):
-    """Said before the checks run, so that the next result can be merged on top."""
+    """The report of a merge. It comes before the checks, so the next result can merge on top."""
 
     checkpoint_id: str
     number: int
@@ -64,6 +70,8 @@ class Merged(Message[None]):
 
 @dataclass(frozen=True)
 class Verified(Message[None]):
+    """The report of `Verify`."""
+
     checkpoint_id: str
     number: int
     verification: Verification | None
@@ -72,6 +80,8 @@ class Verified(Message[None]):
 
 @dataclass(frozen=True)
 class PublishHead(Numbered, kind="publish_head"):
+    """The effect that moves the result branch to the accepted work."""
+
     commit: str
 
     @property
@@ -81,6 +91,8 @@ class PublishHead(Numbered, kind="publish_head"):
 
 @dataclass(frozen=True)
 class Published(Message[None]):
+    """The report of `PublishHead`."""
+
     commit: str
     note: str | None
     """Why the result branch was left where it was."""
@@ -88,27 +100,29 @@ class Published(Message[None]):
 
 @dataclass(frozen=True)
 class DeliverWake(OpensSession, kind="wake"):
-    pass
+    """The effect that wakes the source."""
 
 
 @dataclass(frozen=True)
 class LaunchReview(OpensSession, kind="launch_review"):
+    """The effect that starts an independent Goal Review."""
+
     review_id: str
 
 
 @dataclass(frozen=True)
 class WatchdogDue(Numbered, kind="watchdog"):
-    pass
+    """The watchdog's timer."""
 
 
 @dataclass(frozen=True)
 class RoomFreed(Numbered, kind="room_freed"):
-    pass
+    """The effect that tells an execution that there may be room for a Run."""
 
 
 @dataclass(frozen=True)
 class ModeIsOn(Numbered, kind="mode_is_on"):
-    """For a repair that waits for Tutti Mode."""
+    """The effect that tells a waiting repair that Tutti Mode is on again."""
 
 
 @dataclass(frozen=True)
@@ -118,12 +132,15 @@ class WindDown(Numbered, kind="wind_down"):
 
 @dataclass(frozen=True)
 class WorkEnded(Numbered, kind="work_ended"):
-    """It completed, or its source gave up."""
+    """The fact that an execution has completed, or that its source gave up."""
 
 
 @dataclass(frozen=True)
 class RemoveWorktrees(Numbered, kind="remove_worktrees"):
-    """Of an Issue that has finished at this revision of its graph, or 0 if it was deleted."""
+    """The effect that removes an Issue's worktrees.
+
+    `number` is the revision of its graph at which it finished, or 0 if it was deleted.
+    """
 
     workspace_path: str
 
@@ -135,6 +152,8 @@ class RemoveWorktrees(Numbered, kind="remove_worktrees"):
 
 @dataclass(frozen=True)
 class IssueCreated(IssueEffect, kind="issue_created"):
+    """The fact that an accepted plan has its Issue, for the workflow."""
+
     workflow_id: str
 
     @property

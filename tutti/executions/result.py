@@ -16,6 +16,8 @@ from tutti.worktrees.model import repository_of
 
 
 class Result(Model):
+    """What an execution has produced: its commits, its branch and its checks."""
+
     base_commit: str | None
     head_commit: str | None
     result_branch: str | None
@@ -34,6 +36,8 @@ class Result(Model):
 
 
 class Diff(Patch):
+    """The patch between two commits, with its files."""
+
     old: str
     new: str
     diffstat: Diffstat

@@ -38,6 +38,8 @@ class Surroundings:
 
 @dataclass
 class Execution:
+    """The aggregate: an Issue with its tasks, Runs and checkpoints."""
+
     issue: Issue
     tasks: dict[str, Task] = field(default_factory=dict)
     runs: dict[str, Run] = field(default_factory=dict)

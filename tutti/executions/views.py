@@ -27,6 +27,8 @@ LaunchStatus = Literal["prepared", "leased", "dispatched", "failed", "canceled"]
 
 
 class CheckpointView(Model):
+    """A checkpoint with its evidence."""
+
     checkpoint_id: str
     kind: m.CheckpointKind
     status: m.CheckpointStatus
@@ -48,6 +50,8 @@ class CheckpointView(Model):
 
 
 class SnapshotTask(m.Launch):
+    """A task in a snapshot, with whether it can start."""
+
     task_id: str
     title: str
     status: m.TaskStatus
@@ -60,6 +64,8 @@ class SnapshotTask(m.Launch):
 
 
 class ExecutionView(Model):
+    """An execution's status, commits and reviews."""
+
     execution_id: str
     short_id: str
     status: m.ExecutionStatus
@@ -79,6 +85,8 @@ class ExecutionView(Model):
 
 
 class Snapshot(Model):
+    """All that the source needs to decide an execution's next step."""
+
     issue_id: str
     title: str
     dispatch_paused: bool
@@ -93,16 +101,22 @@ class Snapshot(Model):
 
 
 class InSeconds(Model):
+    """The base of the views whose times are in seconds."""
+
     created_at_unix: int
     updated_at_unix: int
 
 
 class BudgetView(Budget):
+    """A budget, with what has been used of it."""
+
     consumed_tokens: int
     status: Literal["active", "exhausted"]
 
 
 class IssueView(InSeconds):
+    """An Issue as clients see it, with its counts of tasks."""
+
     issue_id: str
     short_id: str
     workspace_id: str
@@ -129,6 +143,8 @@ class IssueView(InSeconds):
 
 
 class TaskView(m.TaskSpec, InSeconds):
+    """A task as clients see it."""
+
     issue_id: str
     status: m.TaskStatus
     sort_index: int
@@ -141,6 +157,8 @@ class TaskView(m.TaskSpec, InSeconds):
 
 
 class RunView(m.Run, InSeconds):
+    """A Run as clients see it."""
+
     rounds: list[Round] = Field(default=[], exclude=True)
     repairs: list[RepairView]
     launch_status: LaunchStatus
@@ -149,6 +167,8 @@ class RunView(m.Run, InSeconds):
 
 
 class IssueDetail(Model):
+    """An Issue with its tasks, Runs and files."""
+
     issue: IssueView
     tasks: list[TaskView]
     context_refs: list[materials.ContextRef]

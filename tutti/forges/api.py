@@ -43,7 +43,7 @@ _NEW_TOKEN = (
 
 
 class Missing(Rejected):
-    """It is not there, or no longer, or the token may not know of it."""
+    """The error for what is not there, or no longer, or what the token may not know of."""
 
 
 class Api:

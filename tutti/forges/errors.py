@@ -2,7 +2,7 @@
 
 
 class ForgeError(Exception):
-    pass
+    """The base of a forge's errors."""
 
 
 class AuthFailed(ForgeError):

@@ -37,6 +37,8 @@ def api_address(origin: str) -> str:
 
 
 class GitHub(HostedForge):
+    """A repository on GitHub."""
+
     def __init__(self, hosting: Hosting) -> None:
         api = Api(hosting, api_address(hosting.origin), _HEADERS)
         super().__init__(api, f"/repos/{hosting.repository}")

@@ -37,6 +37,8 @@ _PIPELINES: dict[str, CiStatus] = {
 
 
 class GitLab(HostedForge):
+    """A repository on GitLab."""
+
     def __init__(self, hosting: Hosting) -> None:
         bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
         api = Api(hosting, f"{hosting.origin}/api/v4", {"Accept": "application/json"}, bundle)

@@ -24,6 +24,8 @@ class NoDrafts(Rejected):
 
 
 class HostedForge(ABC):
+    """The base of Tutti's own forges."""
+
     def __init__(self, api: Api, root: str) -> None:
         self._api = api
         self._root = root

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Memory(Generic[T]):
-    """Holds values for some `seconds`, up to a total size. The oldest go first."""
+    """A cache that holds values for some `seconds`, up to a total size. The oldest go first."""
 
     def __init__(self, seconds: float, room: int) -> None:
         self._seconds, self._room, self._used = seconds, room, 0

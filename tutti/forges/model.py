@@ -7,6 +7,8 @@ from tutti.lib.model import Model
 
 
 class Ticket(Model):
+    """An issue on a forge."""
+
     number: int
     title: str
     body: str = ""
@@ -48,6 +50,8 @@ class ChangeRequest(Model):
 
 
 class Finding(Model):
+    """One remark of a reviewer, perhaps on a line."""
+
     body: str
     path: str | None = None
     line: int | None = None
@@ -57,6 +61,8 @@ class Finding(Model):
 
 
 class Review(Model):
+    """A reviewer's summary and findings on one commit."""
+
     head: str
     """The commit that was reviewed."""
     summary: str
@@ -68,6 +74,8 @@ class Review(Model):
 
 
 class PublishedReview(Model):
+    """A review that is on the forge."""
+
     url: str
 
 
@@ -76,6 +84,8 @@ CiStatus = Literal["none", "running", "passed", "failed", "unknown"]
 
 
 class CiJob(Model):
+    """One job of a forge's CI."""
+
     id: str = ""
     """Empty if the forge holds no log of it."""
     name: str
@@ -84,6 +94,8 @@ class CiJob(Model):
 
 
 class Ci(Model):
+    """How CI fares on a commit."""
+
     status: CiStatus = "none"
     """`failed` as soon as one job has."""
     finished: bool = True
@@ -91,6 +103,8 @@ class Ci(Model):
 
 
 class DraftState(Model):
+    """A request as it is now, with its conflicts and its CI."""
+
     request: ChangeRequest
     """With its head and its state as they are now."""
     conflicts: bool | None = None

@@ -12,6 +12,8 @@ from tutti.git.worktree import Worktree
 
 @dataclass(frozen=True)
 class CheckWorktree(Worktree):
+    """A worktree for setup and checks alone, which may be reset at any time."""
+
     def reset(self, commit: str, copy: copying.Wanted, keep: Sequence[str]) -> bool:
         """Hold the commit, the copies and what `keep` names. Says whether anything was kept."""
         with self._locked() as checkout:

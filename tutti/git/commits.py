@@ -18,6 +18,8 @@ FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
 
 
 class Change(NamedTuple):
+    """One file's entry in a raw diff."""
+
     old_mode: str
     mode: str
     old_id: str

@@ -24,6 +24,8 @@ _openings: dict[tuple[Path, str, str], bytes] = {}
 
 
 class FileChange(Model):
+    """One changed file, with its counts of lines."""
+
     path: str = ""
     renamed_from: str = ""
     insertions: int = 0
@@ -31,6 +33,8 @@ class FileChange(Model):
 
 
 class Diffstat(Model):
+    """The files that differ between two commits, with the totals."""
+
     files_changed: int = 0
     insertions: int = 0
     deletions: int = 0
@@ -39,6 +43,8 @@ class Diffstat(Model):
 
 
 class Patch(Model):
+    """The text of a diff, and whether it was cut."""
+
     text: str = ""
     truncated: bool = False
 

@@ -26,6 +26,8 @@ Written = dict[str, list[str]]
 
 
 class IgnoredFiles(Model):
+    """The ignored files that an agent wrote."""
+
     files: list[str] = []
     """A folder with many is named as a whole."""
     more: int = 0

@@ -13,6 +13,8 @@ MOST_REMEMBERED = 20_000
 
 
 class Commit(NamedTuple):
+    """What a commit's id fixes: its tree, its time and its parents."""
+
     tree: str
     time: int
     parents: Sequence[str] | None = None

@@ -10,6 +10,8 @@ SEARCHED = 100
 
 
 class Merge(Model):
+    """The result of a merge: a commit, or the paths that conflict."""
+
     commit: str | None = None
     """None if there are conflicts."""
     conflicts: list[str] = []

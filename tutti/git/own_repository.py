@@ -44,6 +44,8 @@ def policy_record(worktree: Path) -> Path:
 
 @dataclass(frozen=True)
 class OwnRepository:
+    """The Git repository of a job's worktree."""
+
     folder: Path
 
     @classmethod

@@ -19,6 +19,8 @@ _ATTRIBUTES = ".gitattributes"
 
 @dataclass(frozen=True)
 class Staged:
+    """The tree of an agent's work, and what was left out of it."""
+
     tree: str
     unwanted: set[str]
     """Paths whose state here no commit of the result may have."""
@@ -28,6 +30,8 @@ class Staged:
 
 @dataclass(frozen=True)
 class OwnWork:
+    """The part of a worktree's files that is the agent's work."""
+
     git: Git
     record: Record
     head: str

@@ -13,7 +13,10 @@ FILE = "tutti.json"
 
 
 class Record(Model):
-    """Written last when a worktree is made, and deleted first when it is removed."""
+    """Tutti's own record of a worktree.
+
+    Written last when a worktree is made, and deleted first when it is removed.
+    """
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 

@@ -25,7 +25,7 @@ _NAME = re.compile(r"refs/(heads|tags|remotes|replace|tutti|stash)(/[\w+-]+(\.(?
 
 
 class Unclear(Exception):
-    pass
+    """The error for refs whose files give no sure answer, so that Git must be asked."""
 
 
 def read(git: Git, ref: str) -> str | None:

@@ -37,7 +37,7 @@ _tops: dict[Path, tuple[object, Path]] = {}
 
 
 class Repository:
-    """Paths, given and returned, are relative to `root`."""
+    """A Git repository. Paths, given and returned, are relative to `root`."""
 
     def __init__(self, root: Path, prefix: str, common_folder: Path) -> None:
         self.root = root

@@ -21,6 +21,8 @@ _UNFINISHED = (
 
 @dataclass(frozen=True)
 class Saving:
+    """The saving of one worktree's files as a commit."""
+
     git: Git
     checkout: Git
     records: Path

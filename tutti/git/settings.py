@@ -11,6 +11,8 @@ from tutti.git.command import Git
 
 
 class Setting(NamedTuple):
+    """One of Git's settings, and where it comes from."""
+
     scope: str
     file: Path
     key: str

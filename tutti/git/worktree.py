@@ -42,7 +42,10 @@ _LATE_MESSAGE = "Keep the edits made after the agent's last turn"
 
 @dataclass(frozen=True)
 class Worktree:
-    """It is a repository of its own, unless it was made as a linked worktree of the user's."""
+    """A folder in which a job works on a commit of the user's repository.
+
+    It is a repository of its own, unless it was made as a linked worktree of the user's.
+    """
 
     path: Path
     _prefix: str

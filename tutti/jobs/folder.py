@@ -23,6 +23,8 @@ Record = TypeVar("Record", JobSpec, Outcome)
 
 
 class JobFolder:
+    """A job's folder, with the path of each file in it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.spec = path / "spec.json"

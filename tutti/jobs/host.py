@@ -31,6 +31,8 @@ UNHURRIED_JOBS = 4
 
 
 class Follower(Protocol):
+    """Whoever follows a job, and may want it to end."""
+
     interrupted: bool
     """Once true, the job is canceled."""
 
@@ -51,6 +53,8 @@ class RunnerFailed(Exception):
 
 
 class Jobs:
+    """The daemon's jobs on this machine."""
+
     def __init__(
         self,
         root: Path,

@@ -23,6 +23,8 @@ GRACE_SECONDS = 5
 
 
 class Job:
+    """A running job, as its program sees it."""
+
     def __init__(self, folder: JobFolder, spec: JobSpec) -> None:
         self.folder = folder
         self.payload = spec.payload

@@ -12,6 +12,8 @@ Status = Literal["completed", "failed", "canceled", "timed_out", "interrupted"]
 
 @dataclass(frozen=True)
 class JobSpec:
+    """What a job is to run, where, and within which limits."""
+
     id: str
     program: str
     """`module:function`, an async function from a `Job` to an `Outcome`."""
@@ -44,6 +46,8 @@ def worker_of(folder: str) -> str:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a job ended."""
+
     status: Status
     error: str = ""
     result: Json = field(default_factory=dict)

@@ -22,6 +22,8 @@ _OF_CODE = re.compile(
 
 @dataclass(frozen=True)
 class Relocation:
+    """The mapping of paths in a checkout to those in a worktree."""
+
     checkout: Path
     worktree: Path
 

@@ -34,6 +34,8 @@ class _Write:
 
 
 class Spool:
+    """A job's writes that have not reached the disk yet."""
+
     def __init__(self) -> None:
         self._writes: deque[_Write] = deque()
 

@@ -15,6 +15,8 @@ from tutti.storage.database import Database, Transaction
 
 
 class Results(Aggregates[Delivery]):
+    """The actors of results."""
+
     rules = {
         **rounds.REPORTS,
         TurnSettled: rounds.turn_settled,

@@ -20,6 +20,8 @@ def key_of(result_id: str) -> str:
 
 @dataclass(frozen=True)
 class Branch:
+    """A result's branch in Git."""
+
     state: Delivery
 
     @cached_property

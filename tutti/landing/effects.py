@@ -35,6 +35,8 @@ class _Try:
 
 @dataclass(frozen=True)
 class ResultEffects:
+    """The performers that check, land, lend and tidy a result."""
+
     steps: Steps
     tasks: SoloTasks
     executions: Executions

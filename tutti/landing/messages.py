@@ -21,11 +21,15 @@ class First:
 
 
 class Begun(Receipt):
+    """The reply to `Begin`, which numbers the errand."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class Begin(First, Request[Begun]):
+    """The command to send a result on an errand."""
+
     receipt = Begun
     request_id: str
     verb: Verb
@@ -51,12 +55,16 @@ class Adopt(First, Message[None]):
 
 @dataclass(frozen=True)
 class Cancel(Message[None]):
+    """The command to stop an errand."""
+
     number: int | None = None
     """If given, only that errand."""
 
 
 @dataclass(frozen=True)
 class Step(Effect):
+    """The base of the effects that carry an errand on."""
+
     holder: str
     number: int
 
@@ -75,6 +83,8 @@ class Examine(Step, kind="examine_result"):
 
 @dataclass(frozen=True)
 class Land(Step, kind="land_result"):
+    """The step that merges, checks and moves the target."""
+
     line: str
 
     @property
@@ -83,23 +93,23 @@ class Land(Step, kind="land_result"):
 
 
 class ReadDraft(Step, kind="read_draft"):
-    pass
+    """The step that reads what a draft's reviewers and CI want mended."""
 
 
 class Push(Step, kind="push_result"):
-    pass
+    """The step that pushes the branch, and opens or updates its draft."""
 
 
 class Lend(Step, kind="lend_worktree"):
-    pass
+    """The step that makes a worktree for the user to take over in."""
 
 
 class Tidy(Step, kind="tidy_result"):
-    pass
+    """The step that removes an errand's worktrees."""
 
 
 class CloseWork(Step, kind="close_merged_work"):
-    pass
+    """The step that closes the work behind a result."""
 
 
 @dataclass(frozen=True)
@@ -115,12 +125,16 @@ class Head:
 
 @dataclass(frozen=True)
 class Examined(Message[None]):
+    """The report of `Examine`."""
+
     head: Head
     checks: list[CheckResult]
 
 
 @dataclass(frozen=True)
 class Landed(Message[None]):
+    """The report of a landing that moved the target."""
+
     head: Head
     landing: Landing | None
     """Absent if the target had the work already."""
@@ -128,12 +142,16 @@ class Landed(Message[None]):
 
 @dataclass(frozen=True)
 class NotLanded(Message[None]):
+    """The report of a landing that moved nothing."""
+
     head: Head
     checks: list[CheckResult]
 
 
 @dataclass(frozen=True)
 class DraftSeen(Message[None]):
+    """The report of a look at the draft."""
+
     publication: int
     """The number that it had before the forge was asked."""
     state: DraftState | None = None
@@ -144,6 +162,8 @@ class DraftSeen(Message[None]):
 
 @dataclass(frozen=True)
 class DraftRead(Message[None]):
+    """The report of `ReadDraft`."""
+
     seen: DraftSeen
     head: Head | None = None
     """Absent if the draft is no longer open."""
@@ -152,29 +172,37 @@ class DraftRead(Message[None]):
 
 @dataclass(frozen=True)
 class Pushed(Message[None]):
+    """The report of `Push`."""
+
     commit: str
     request: ChangeRequest
 
 
 @dataclass(frozen=True)
 class Lent(Message[None]):
+    """The report of `Lend`."""
+
     directory: str
 
 
 @dataclass(frozen=True)
 class Tidied(Message[None]):
+    """The report of `Tidy`."""
+
     note: str = ""
 
 
 @dataclass(frozen=True)
 class Delayed(Message[None]):
+    """The report that a step has to wait, and until when."""
+
     why: str
     until_unix_ms: int
 
 
 @dataclass(frozen=True)
 class StepFailed(Message[None]):
-    """Or was interrupted."""
+    """The report of a step that failed or was interrupted."""
 
     error: str = ""
     request: ChangeRequest | None = None

@@ -26,6 +26,8 @@ ErrandOutcome = Literal["done", "failed", "canceled"]
 
 
 class LandingOptions(Model):
+    """The user's choices for a landing."""
+
     onto: str = ""
     """By default, the branch that the work began on."""
     squash: bool = False
@@ -69,6 +71,8 @@ class Errand(Model):
 
 
 class Landing(Model):
+    """A landing that took place: the branch, its new commit and the checks on it."""
+
     branch: str
     commit: str
     head_commit: str
@@ -80,7 +84,7 @@ class Landing(Model):
 
 
 class Answer(Model):
-    """For a review comment, once the work that it speaks of is pushed."""
+    """The answer to a review comment, to post once the work that it speaks of is pushed."""
 
     thread: Thread
     body: str
@@ -114,7 +118,10 @@ class Watch(Model):
 
 
 class Result(Stamped):
-    """Stored from the first command on. Before that, its origin says all."""
+    """What some work has ended in, with its errands and its draft.
+
+    Stored from the first command on. Before that, its origin says all.
+    """
 
     id: str
     """The key of the first work on its branch."""

@@ -24,6 +24,8 @@ from tutti.worktrees.machines import LOCAL, MachineNeeds
 
 @dataclass(frozen=True)
 class ResultOwners:
+    """Results, as the owners of rounds."""
+
     db: Database
     actors: Results
     catalog: Catalog

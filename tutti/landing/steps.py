@@ -92,6 +92,8 @@ class Scene:
 
 @dataclass(frozen=True)
 class Steps:
+    """The helpers that the performers of all steps share."""
+
     results: Results
     benches: Benches
 

@@ -17,6 +17,8 @@ LISTED_PATHS = 100
 
 
 class ResultView(Model):
+    """A result as clients see it."""
+
     kind: OriginKind
     id: str
     """Of the latest work on its branch."""

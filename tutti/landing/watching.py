@@ -26,6 +26,8 @@ WAKE_SECONDS = 1
 
 @dataclass(frozen=True)
 class DraftWatcher:
+    """The loop that looks at open drafts."""
+
     db: Database
     results: Results
     config: LiveConfig

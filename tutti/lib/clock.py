@@ -4,6 +4,8 @@ import time
 
 
 class Clock:
+    """The wall clock, which a test can move."""
+
     def __init__(self) -> None:
         self._offset = 0
 

@@ -4,7 +4,10 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 
 class LoopbackServer(ThreadingTCPServer):
-    """On a free port. An `HTTPServer` looks up its own name, which can take 35 s on macOS."""
+    """An HTTP server on a free port of loopback.
+
+    An `HTTPServer` looks up its own name, which can take 35 s on macOS.
+    """
 
     daemon_threads, block_on_close = True, False
 

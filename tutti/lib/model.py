@@ -21,7 +21,7 @@ RepositoryPath = Annotated[str, AfterValidator(_inside)]
 
 
 class Model(BaseModel):
-    """Snake case in Python, camel case in JSON and YAML."""
+    """The base of all models: snake case in Python, camel case in JSON and YAML."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -39,7 +39,7 @@ class Closed(Model):
 
 
 class Stamped(Model):
-    """Storage sets both times."""
+    """A model with the times of its creation and last change. Storage sets both."""
 
     created_at_unix_ms: int = 0
     updated_at_unix_ms: int = 0

@@ -24,6 +24,8 @@ _COPIED = "copied-files.json"
 
 
 class Redactor:
+    """A function that masks a set of secrets in any text."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         # An agent's tool calls are JSON, as is much that programs print.
         forms = {form for each in secrets if each for form in (each, _as_in_json(each))}
@@ -54,7 +56,10 @@ class Redactor:
 
 
 class KnownSecrets:
-    """Those of all work, since any text may be about any of it. None is ever forgotten."""
+    """The secrets that a process knows.
+
+    Those of all work, since any text may be about any of it. None is ever forgotten.
+    """
 
     def __init__(self) -> None:
         self.redact = Redactor(())
@@ -133,6 +138,8 @@ def secrets_around(cwd: Path, folder: Path) -> set[str]:
 
 
 class RedactingFormatter(logging.Formatter):
+    """A log formatter that masks the known secrets."""
+
     def format(self, record: logging.LogRecord) -> str:
         return redact(super().format(record))
 

@@ -25,6 +25,8 @@ def require(reader: Reader, workspace_id: str, id: str) -> Plan:
 
 
 class Workflows(Aggregates[UnderReview]):
+    """The actors of plans under review."""
+
     rules = {
         messages.AddRevision: rules.add_revision,
         messages.Decide: rules.decide,

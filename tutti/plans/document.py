@@ -30,6 +30,8 @@ _PARALLEL_ADVICE = (
 
 
 class PlanTask(Closed):
+    """A task as a plan has it."""
+
     id: Annotated[Text, Miscalled("taskId")]
     title: Annotated[Text, Miscalled("name")]
     content: Annotated[str, Miscalled("description", "prompt", "details", "body")] = ""
@@ -53,6 +55,8 @@ class PlanTask(Closed):
 
 
 class Frontmatter(Closed):
+    """The YAML part of a plan."""
+
     schema_: Annotated[str, Miscalled("schemaVersion", "version")] = Field(alias="schema")
     phase: Literal["task_graph"] = "task_graph"
     title: Text
@@ -80,11 +84,15 @@ class Frontmatter(Closed):
 
 
 class PlanDocument(Frontmatter):
+    """A whole plan: its frontmatter and its body."""
+
     markdown_body: str
 
 
 @dataclass(frozen=True)
 class ParsedPlan:
+    """A plan with its source, so that a later refusal can name lines."""
+
     document: PlanDocument
     _source: YamlInput[Frontmatter]
 

@@ -31,6 +31,8 @@ def accepted_tasks(plan: Plan, document: PlanDocument) -> list[TaskSpec]:
 
 @dataclass(frozen=True)
 class PlanEffects:
+    """The performers of what a decision on a plan promises."""
+
     db: Database
     state: StateDir
     workflows: Workflows

@@ -10,6 +10,8 @@ from tutti.runtime.change import Effect, Identity, Receipt, Request
 
 
 class RevisionSummary(Model):
+    """A revision as the planner is told of it."""
+
     id: str
     sequence: int
     phase: Literal["task_graph"] = "task_graph"
@@ -19,6 +21,8 @@ class RevisionSummary(Model):
 
 
 class CheckpointSummary(Model):
+    """A review as the planner is told of it."""
+
     id: str
     kind: str
     status: str
@@ -37,6 +41,8 @@ class Standing(Model):
 
 
 class Proposed(Standing, Receipt):
+    """The reply to `AddRevision`."""
+
     request_id: str
 
 
@@ -47,6 +53,8 @@ def proposal_identity(session_id: str, workflow_id: str, request_id: str, sha256
 
 @dataclass(frozen=True)
 class AddRevision(Request[Proposed]):
+    """The command to propose a plan, or to revise one."""
+
     receipt = Proposed
     session_id: str
     turn_id: str
@@ -63,6 +71,8 @@ class AddRevision(Request[Proposed]):
 
 @dataclass(frozen=True)
 class Decide(Message[None]):
+    """The user's command to accept, reject or cancel a plan."""
+
     checkpoint_id: str
     decision: Decision
     decided_by: str
@@ -73,6 +83,8 @@ class Decide(Message[None]):
 
 @dataclass(frozen=True)
 class ModeSwitchedOff(Message[None]):
+    """The news that Tutti Mode is off, which cancels the reviews proposed before."""
+
     revision: int
 
 
@@ -83,16 +95,20 @@ class GiveUp(Message[None]):
 
 @dataclass(frozen=True)
 class RetryMaterialization(Message[None]):
-    pass
+    """The command to try again to make an accepted plan's Issue."""
 
 
 @dataclass(frozen=True)
 class MaterializationFailed(Message[None]):
+    """The report that an accepted plan's Issue could not be made."""
+
     error: str
 
 
 @dataclass(frozen=True)
 class WorkflowEffect(Effect):
+    """The base of a workflow's effects."""
+
     workflow_id: str
 
     @property
@@ -102,6 +118,8 @@ class WorkflowEffect(Effect):
 
 @dataclass(frozen=True)
 class CreateIssue(WorkflowEffect, kind="create_issue"):
+    """The effect that makes an accepted plan's Issue."""
+
     attempt: int
 
     @property
@@ -111,6 +129,8 @@ class CreateIssue(WorkflowEffect, kind="create_issue"):
 
 @dataclass(frozen=True)
 class SendFeedback(WorkflowEffect, kind="send_feedback"):
+    """The effect that brings the user's feedback to the planner."""
+
     session_id: str
     checkpoint_id: str
     feedback: str

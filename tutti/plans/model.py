@@ -13,6 +13,8 @@ OperationKind = Literal["create_issue", "create_revision"]
 
 
 class Workflow(Stamped):
+    """The head of a plan under review: its source, status and current revision."""
+
     id: str
     workspace_id: str
     type: Literal["tutti_mode_plan"] = "tutti_mode_plan"
@@ -30,6 +32,8 @@ class Workflow(Stamped):
 
 
 class Revision(Model):
+    """One version of a plan, whose text is in a file."""
+
     id: str
     workflow_id: str
     sequence: int
@@ -57,6 +61,8 @@ class TaskAssignment(Closed):
 
 
 class ReviewCheckpoint(Stamped):
+    """The user's review of one revision."""
+
     id: str
     workflow_id: str
     kind: Literal["task_review"] = "task_review"
@@ -69,6 +75,8 @@ class ReviewCheckpoint(Stamped):
 
 
 class Operation(Stamped):
+    """What follows from a decision: making the Issue, or getting a new revision."""
+
     id: str
     workflow_id: str
     kind: OperationKind
@@ -92,7 +100,7 @@ class Terms(Model):
 
 
 class Plan(Model):
-    """The aggregate."""
+    """The aggregate: a workflow with its revisions, reviews and operations."""
 
     workflow: Workflow
     goal: str = ""

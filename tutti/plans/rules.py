@@ -18,6 +18,8 @@ from tutti.storage.events import Event
 
 @dataclass
 class UnderReview:
+    """A plan, with the facts around it as of the same transaction."""
+
     plan: Plan
     mode: ActivationRevision | None
     """The source's activation now."""

@@ -30,6 +30,8 @@ GOAL_LENGTH = 20_000
 
 
 class DecisionRequest(Model):
+    """The user's decision on a plan, with any reassignments."""
+
     model_config = {"str_strip_whitespace": True}
 
     decision: Decision
@@ -39,6 +41,8 @@ class DecisionRequest(Model):
 
 
 class PreviewTask(TaskSpec):
+    """A task as it would run if the plan were accepted."""
+
     runs_in_place: bool
     default_model: str = ""
     default_permission_mode_id: str = ""
@@ -53,6 +57,8 @@ class Preview(Model):
 
 @dataclass(frozen=True)
 class PlanService:
+    """The commands on plans that need agents, Git or files."""
+
     db: Database
     state: StateDir
     workflows: actor.Workflows

@@ -16,11 +16,15 @@ from tutti.storage.database import Reader
 
 
 class RevisionView(Revision):
+    """A revision with its parsed document."""
+
     document: PlanDocument | None = None
     document_error: str | None = None
 
 
 class ActionableItem(Model):
+    """A task of the accepted revision."""
+
     id: str
     source_workflow_id: str
     source_revision_id: str
@@ -32,6 +36,8 @@ class ActionableItem(Model):
 
 
 class TurnLink(Model):
+    """A turn that had a part in a workflow."""
+
     workflow_id: str
     turn_id: str
     relation: Literal["source", "revision", "feedback"]
@@ -39,6 +45,8 @@ class TurnLink(Model):
 
 
 class WorkflowSnapshot(Model):
+    """A whole workflow, as clients see it."""
+
     workflow: Workflow
     revisions: list[RevisionView]
     checkpoints: list[ReviewCheckpoint]

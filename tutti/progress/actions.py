@@ -48,7 +48,7 @@ How = Literal["send", "open", "terminal"]
 
 
 class WorkRef(Model):
-    """Names a piece of work."""
+    """The name of a piece of work: its kind and id."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -33,6 +33,8 @@ class InboxItem(Wait):
 
 @dataclass(frozen=True)
 class WaitBegan(Effect, kind="wait_began"):
+    """The fact that a new wait needs the user, which leads to a notice."""
+
     wait_id: str
 
     @property

@@ -38,6 +38,8 @@ class Notice(Model):
 
 @dataclass(frozen=True)
 class Notify(Effect):
+    """The effect that sends a notice in each way that the settings name."""
+
     notice: Notice
 
     @property
@@ -50,15 +52,15 @@ class Notify(Effect):
 
 
 class ShowOnDesktop(Notify, kind="desktop_notice"):
-    pass
+    """The effect that shows a notice on the desktop."""
 
 
 class CallWebhook(Notify, kind="webhook"):
-    pass
+    """The effect that posts a notice to the webhook."""
 
 
 class Notifier:
-    """Sends notices, each once, in the ways that the user's settings name."""
+    """The sender of notices, each once, in the ways that the user's settings name."""
 
     def __init__(self, db: Database, config: LiveConfig) -> None:
         self._db, self._config = db, config

@@ -43,6 +43,8 @@ _MEANINGS = {raw: status for status, words in _RAW.items() for raw in words}
 
 
 class StatusInput(Model):
+    """The facts from which the oracle derives a status."""
+
     raw_status: str | None
     effective_health: Health | None = None
     process_alive: bool | None = None
@@ -54,6 +56,8 @@ class StatusInput(Model):
 
 
 class StatusVerdict(Model):
+    """The oracle's answer: a status with its tone, label and reason."""
+
     status: Status
     tone: Tone
     label: str

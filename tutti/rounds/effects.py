@@ -53,6 +53,8 @@ class Workplace:
 
 @dataclass(frozen=True)
 class Setting:
+    """A round, with its site, its session and its workplace."""
+
     site: Site
     round: Round
     session_id: str
@@ -72,6 +74,8 @@ class Owners(Protocol):
 
 @dataclass(frozen=True)
 class RoundEffects:
+    """The performers of a round's stages."""
+
     owners: Mapping[OwnerKind, Owners]
     sessions: Sessions
     benches: Benches

@@ -13,6 +13,8 @@ class Diverged(GitError):
 
 @dataclass(frozen=True)
 class Following:
+    """The branch that a worktree is kept abreast of."""
+
     branch: str
     head: str
     """The commit at which the worktree was last saved."""

@@ -15,6 +15,8 @@ OwnerKind = Literal["issue", "solo", "result"]
 
 @dataclass(frozen=True)
 class Owner:
+    """The aggregate that a round belongs to."""
+
     kind: OwnerKind
     id: str
     site_key: str
@@ -22,6 +24,8 @@ class Owner:
 
 @dataclass(frozen=True)
 class RoundEffect(Effect):
+    """The base of a round's effects."""
+
     owner: Owner
     number: int
     moves: int
@@ -36,14 +40,16 @@ class RoundEffect(Effect):
 
 
 class TakeSlot(RoundEffect, kind="take_slot"):
-    """Comes to the owner whenever a slot may have been freed."""
+    """The effect that comes to the owner whenever a slot may have been freed."""
 
 
 class Prepare(RoundEffect, kind="prepare"):
-    pass
+    """The effect that makes a round's worktree and sets it up."""
 
 
 class TellsSession(RoundEffect):
+    """The base of the effects that go to a round's session, in order."""
+
     @property
     def queue(self) -> str:
         """So that a turn is never stopped before it exists."""
@@ -51,28 +57,32 @@ class TellsSession(RoundEffect):
 
 
 class StartTurn(TellsSession, kind="start_turn"):
-    pass
+    """The effect that starts a round's turn."""
 
 
 class StopTurn(TellsSession, kind="stop_turn"):
-    pass
+    """The effect that cancels a round's turn."""
 
 
 class Save(RoundEffect, kind="save"):
-    pass
+    """The effect that commits what a round's agent left."""
 
 
 class Check(RoundEffect, kind="check"):
-    pass
+    """The effect that checks a round's commit."""
 
 
 @dataclass(frozen=True)
 class RoundReport(Message[None]):
+    """The base of the reports on a round's stages."""
+
     number: int
 
 
 @dataclass(frozen=True)
 class PrepareReport(RoundReport):
+    """The report of `Prepare`."""
+
     directory: str | None = None
     worktree: str | None = None
     error: str = ""
@@ -81,6 +91,8 @@ class PrepareReport(RoundReport):
 
 @dataclass(frozen=True)
 class SaveReport(RoundReport):
+    """The report of `Save`."""
+
     commit: str
     since_commit: str
     diffstat: Diffstat
@@ -94,13 +106,15 @@ class SaveReport(RoundReport):
 
 @dataclass(frozen=True)
 class CheckReport(RoundReport):
+    """The report of `Check`."""
+
     checks: list[CheckResult] | None
     """Absent if they were interrupted."""
 
 
 @dataclass(frozen=True)
 class FailureReport(RoundReport):
-    """The stage cannot be carried out."""
+    """The report that a stage cannot be carried out."""
 
     error: str
     work_at_risk: bool = False
@@ -108,4 +122,4 @@ class FailureReport(RoundReport):
 
 
 class LossReport(FailureReport):
-    """The machine that has the work was given up."""
+    """The report that the machine that has the work was given up."""

@@ -56,6 +56,8 @@ class Repair(Model):
 
 
 class Round(Model):
+    """One turn of an agent, with the slot, the worktree, the commit and the checks around it."""
+
     number: int
     """Among those of its owner."""
     turn_id: str

@@ -14,6 +14,8 @@ _DIVIDER = re.compile(r"^={7}[ \t\r]*$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class RepairResult:
+    """The commit that a repair left, beside the one that it began with."""
+
     repository: Repository
     repair: Repair
     start: str

@@ -20,6 +20,8 @@ _RESULTS: dict[RepairStatus, str] = {
 
 
 class RepairView(Model):
+    """A repair as people see it."""
+
     number: int
     status: RepairStatus
     text: str

@@ -22,6 +22,8 @@ _CARRIERS: dict[Stage, type[RoundEffect]] = {
 
 
 class OwnsRounds(Protocol):
+    """What the rules of a round need of its owner."""
+
     @property
     def owner(self) -> Owner: ...
     @property

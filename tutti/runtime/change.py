@@ -73,6 +73,8 @@ class Request(Message[R]):
 
 @dataclass(frozen=True)
 class Promise:
+    """An effect that a rule has emitted, with its time and its condition."""
+
     effect: Effect
     due: int
     condition: str | None

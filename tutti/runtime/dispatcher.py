@@ -28,6 +28,8 @@ FAULTS = (AssertionError, AttributeError, LookupError, MemoryError, NameError, T
 
 
 class Workers:
+    """The daemon's workers in their lanes, with the dispatcher that feeds them."""
+
     def __init__(
         self, db: Database, performers: Iterable[Performer[Any]], lease_seconds: Callable[[], float]
     ) -> None:

@@ -26,6 +26,8 @@ class LeaseLost(Exception):
 
 @dataclass(frozen=True)
 class Lease:
+    """A worker's claim on one effect."""
+
     effect_id: str
     token: str
     kind: str
@@ -39,6 +41,8 @@ class Lease:
 
 
 class OpenEffect(Model):
+    """An effect that has not been carried out yet."""
+
     id: str
     kind: str
     subject: str

@@ -61,7 +61,9 @@ class Work:
 
 @dataclass(frozen=True)
 class Performer(Generic[E]):
-    """`perform` may be cut off at any point and called again, so it must converge.
+    """The function that carries out one kind of effect, with its lane.
+
+    `perform` may be cut off at any point and called again, so it must converge.
 
     It may return a report, which commits together with the effect's end. When it keeps raising,
     or killing its worker, `give_up` makes the report instead; without one the effect is left

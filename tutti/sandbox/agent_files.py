@@ -107,6 +107,8 @@ _HOMES = {
 
 @dataclass
 class AgentFiles:
+    """The files and variables that one agent gets in the sandbox."""
+
     variables: dict[str, str] = field(default_factory=dict)
     writable: list[Path] = field(default_factory=list)
     programs: list[Path] = field(default_factory=list)

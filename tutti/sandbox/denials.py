@@ -26,6 +26,8 @@ _PATH = re.compile(
 
 @dataclass(frozen=True)
 class Denials:
+    """The finder of paths that the sandbox denied, in what a program printed."""
+
     policy: Policy
     never: list[Path]
     """What no advice may open: Tutti's state, the user's checkout and the worktrees."""

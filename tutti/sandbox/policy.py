@@ -13,7 +13,10 @@ ROOT, DEVICES = Path("/"), Path("/dev")
 
 @dataclass
 class Policy:
-    """A path has the access of the nearest rule at or above it. Paths here hold no links."""
+    """The paths and sockets that a job may reach.
+
+    A path has the access of the nearest rule at or above it. Paths here hold no links.
+    """
 
     rules: dict[Path, Access] = field(default_factory=lambda: {ROOT: "read"})
     sockets: list[Path] = field(default_factory=list)

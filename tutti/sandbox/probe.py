@@ -17,6 +17,8 @@ _VIEW_FIX = "Allow user namespaces to close that, as docs/trust.md says."
 
 
 class SandboxState(Model):
+    """Whether the sandbox works on this machine, and what it cannot do here."""
+
     confined: bool
     works: bool
     """False if the sandbox is wanted and cannot be made, so that work is refused."""

@@ -49,7 +49,10 @@ def confine_children(policy: Policy) -> None:
 
 
 class Starter:
-    """For the daemon, whose forks must run no Python. Landlock can confine a thread instead."""
+    """What starts confined programs from the daemon.
+
+    The daemon's forks must run no Python. Landlock can confine a thread instead.
+    """
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy

@@ -16,12 +16,17 @@ SIGN_IN_SECONDS = 600
 
 @dataclass(frozen=True)
 class Caller:
+    """Who has made a request: the operator, or a turn."""
+
     turn_id: str | None = None
     """Absent for the operator."""
 
 
 class SignInCodes:
-    """A link carries one of these in place of the token, since a browser remembers its links."""
+    """The codes with which links sign a browser in.
+
+    A link carries one of these in place of the token, since a browser remembers its links.
+    """
 
     def __init__(self) -> None:
         self._deadlines: dict[str, float] = {}

@@ -6,7 +6,7 @@ from tutti.storage.database import Transaction
 
 
 class Commits:
-    """Resolves a future at each commit that clients would be told of."""
+    """A future for each commit that clients would be told of."""
 
     def __init__(self) -> None:
         self.closed = False

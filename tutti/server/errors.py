@@ -48,6 +48,8 @@ _STATUS_AND_CODE: dict[Reason, tuple[int, str]] = {
 
 
 class ErrorDetail(Model):
+    """An error's code, reason and message."""
+
     code: str
     reason: str
     params: Json = {}
@@ -57,6 +59,8 @@ class ErrorDetail(Model):
 
 
 class ErrorReply(Model):
+    """The body of every error."""
+
     error: ErrorDetail
 
 

@@ -34,10 +34,14 @@ BACKLOG_LIMIT = 1000
 
 
 class Scope(Closed):
+    """The workspace that a subscription is limited to."""
+
     workspace_id: str | None = None
 
 
 class Subscription(Closed):
+    """A client's frame that subscribes to topics, or unsubscribes."""
+
     kind: Literal["subscribe", "unsubscribe"]
     request_id: str
     topics: list[str] = Field(min_length=1)
@@ -45,6 +49,8 @@ class Subscription(Closed):
 
 
 class Ping(Closed):
+    """A client's frame that asks for a pong."""
+
     kind: Literal["ping"]
     request_id: str
     sent_at: str
@@ -56,6 +62,8 @@ _FRAME: TypeAdapter[Subscription | Ping] = TypeAdapter(
 
 
 class EventBus:
+    """The open event sockets, to which each commit's events go."""
+
     def __init__(self) -> None:
         self.clients: set[EventSocket] = set()
         self._loop = asyncio.get_running_loop()
@@ -84,6 +92,8 @@ class EventBus:
 
 
 class EventSocket(Guarded, websocket.WebSocketHandler):
+    """One client's WebSocket."""
+
     def initialize(self, app: Services, bus: EventBus) -> None:
         self._app, self._bus = app, bus
         self.subscriptions: set[tuple[str, str | None]] = set()

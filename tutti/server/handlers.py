@@ -32,7 +32,7 @@ class TextFile:
 
 
 class Guarded(web.RequestHandler):
-    """Answers every error in the one shape."""
+    """The base of the handlers, which answers every error in the one shape."""
 
     def set_default_headers(self) -> None:
         self.set_header("Content-Type", "application/json")
@@ -64,6 +64,8 @@ def _too_large(limit: int) -> Refusal:
 
 @web.stream_request_body
 class RouteHandler(Guarded):
+    """The handler of the declared routes."""
+
     def initialize(self, app: Services, pool: Executor, routes: list[Route]) -> None:
         self._app, self._pool = app, pool
         self._routes = {route.method: route for route in routes}

@@ -18,6 +18,8 @@ CONTENT_SECURITY_POLICY = (
 
 
 class PageHandler(web.StaticFileHandler):
+    """The handler of the GUI's files."""
+
     PATTERN = r"/(|assets/[\w.-]+)"
 
     def initialize(self, app: Services) -> None:  # type: ignore[override]

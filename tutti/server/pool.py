@@ -17,7 +17,10 @@ Result = TypeVar("Result")
 
 
 class RequestPool(ThreadPoolExecutor):
-    """Requests queue here before they reach a mailbox, so this queue has a mailbox's limit."""
+    """The threads that serve requests.
+
+    Requests queue here before they reach a mailbox, so this queue has a mailbox's limit.
+    """
 
     def __init__(self) -> None:
         super().__init__(THREADS, "request")

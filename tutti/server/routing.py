@@ -31,11 +31,15 @@ Variable = Annotated[WithoutNul, Field(max_length=32_000)]
 
 
 class Paged(Model):
+    """The base of the queries that ask for a page."""
+
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{0,18}$")
     limit: int = Field(default=100, ge=1, le=500)
 
 
 class PageReply(Model):
+    """The base of the replies that are a page."""
+
     has_more: bool
     next_cursor: str | None
 
@@ -52,6 +56,8 @@ def sliced(items: list[Item], query: Paged) -> tuple[list[Item], dict[str, Any]]
 
 @dataclass(frozen=True)
 class Route:
+    """One route: its method, path, function and who may call it."""
+
     method: str
     path: str
     function: Callable[..., Any]
@@ -92,6 +98,8 @@ class Route:
 
 @dataclass
 class Routes:
+    """The decorator that declares routes under one prefix."""
+
     prefix: str = ""
     declared: list[Route] = field(default_factory=list)
 

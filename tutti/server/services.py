@@ -43,6 +43,8 @@ PUBLICATION_SECONDS = 10
 
 @dataclass(frozen=True)
 class Services:
+    """The parts of the daemon that routes and agent commands use."""
+
     state: StateDir
     config: LiveConfig
     db: Database

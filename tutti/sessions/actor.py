@@ -14,6 +14,8 @@ from tutti.storage.database import Database, Transaction
 
 
 class Sessions(Aggregates[Conversation]):
+    """The actors of sessions."""
+
     rules = {
         messages.Open: inputs.open_session,
         messages.Submit: inputs.submit,

@@ -34,6 +34,8 @@ _NAME_BYTES = 200
 
 
 class Attachment(Model):
+    """A file that the user has attached."""
+
     id: str
     name: str
     size: int
@@ -58,6 +60,8 @@ def without_mentions(text: str) -> str:
 
 
 class Attachments:
+    """The store of attached files."""
+
     def __init__(self, state: StateDir) -> None:
         self._root = state.attachments
 

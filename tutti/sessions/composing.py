@@ -32,6 +32,8 @@ TicketName = Annotated[str, Field(max_length=2000)]
 
 @dataclass(frozen=True)
 class Composed:
+    """A message with its files and ticket written in."""
+
     text: str
     subject: str
     """What a title is made of."""
@@ -40,6 +42,8 @@ class Composed:
 
 @dataclass(frozen=True)
 class Composer:
+    """The maker of messages from words, attached files and a ticket."""
+
     state: StateDir
     catalog: Catalog
     forges: Callable[[], Sequence[Hosting]]

@@ -15,12 +15,16 @@ _AMONG = "in (select value from json_each(?))"
 
 
 class Held(Exception):
+    """The error for sessions that other work holds, and that so cannot be deleted."""
+
     def __init__(self, sessions_by_holder: dict[str, str]) -> None:
         self.sessions_by_holder = sessions_by_holder
 
 
 @dataclass(frozen=True)
 class Admission:
+    """A deletion that has been admitted."""
+
     id: str
     messages: dict[str, int]
     """How many each session of the closure has."""

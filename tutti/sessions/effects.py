@@ -35,6 +35,8 @@ _WORKERS_OWN = AgentConfig(provider="acp", command=["unset"])
 
 @dataclass(frozen=True)
 class SessionEffects:
+    """The performers of a session's effects."""
+
     db: Database
     sessions: Sessions
     jobs: Jobs

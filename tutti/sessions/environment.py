@@ -34,6 +34,8 @@ _NOT_FROZEN = "PATH|TUTTI_STATE_DIR"
 
 
 class JobEnvironment:
+    """The maker of each job's variables, and of each turn's token."""
+
     def __init__(
         self,
         state: StateDir,

@@ -13,6 +13,8 @@ from tutti.lib.secrets import known
 
 
 class FrozenVariables:
+    """The store of the variables that work was started with."""
+
     def __init__(self, folder: Path, key: str) -> None:
         """With a `key` that no backup holds, a set's name gives no way to guess its values."""
         self._folder, self._key = folder, key

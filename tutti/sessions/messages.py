@@ -28,6 +28,8 @@ Percent = Annotated[int, Field(ge=0, le=100)]
 
 
 class ModeRequest(Model):
+    """A change to a session's Tutti Mode or its preferences."""
+
     status: ModeStatus
     source: ModeSource
     effect: Percent | None = None
@@ -37,16 +39,22 @@ class ModeRequest(Model):
 
 
 class ModeReply(Model):
+    """The reply to `SetMode`."""
+
     activation: Activation | None
     changed: bool
 
 
 @dataclass(frozen=True)
 class SetMode(Message[ModeReply]):
+    """The command to change a session's Tutti Mode."""
+
     request: ModeRequest
 
 
 class Submitted(Receipt):
+    """The reply to input, which names its turn."""
+
     turn_id: str
 
 
@@ -94,6 +102,8 @@ class Offer(Message[None]):
 
 @dataclass(frozen=True)
 class Update(Message[None]):
+    """The command to change a session's title, visibility or settings."""
+
     title: str | None = None
     visible: bool | None = None
     pinned: bool | None = None
@@ -102,12 +112,16 @@ class Update(Message[None]):
 
 @dataclass(frozen=True)
 class CancelTurn(Message[bool]):
+    """The command to cancel a turn."""
+
     turn_id: str
     withdraw_queued: bool = False
 
 
 @dataclass(frozen=True)
 class Answer(Message[None]):
+    """The command that answers an agent's question."""
+
     question_id: str
     text: str
 
@@ -131,22 +145,30 @@ class Dismiss(Message[None]):
 
 @dataclass(frozen=True)
 class WentSilent(Message[None]):
+    """The news that a turn's agent has said nothing for a long time."""
+
     turn_id: str
     active_at_unix_ms: int | None
 
 
 class Reported(Receipt):
+    """The reply to `RecordReport`."""
+
     accepted: bool = True
 
 
 @dataclass(frozen=True)
 class RecordReport(Message[Reported]):
+    """The command that gives a turn's structured result."""
+
     turn_id: str
     report: AgentReport
 
 
 @dataclass(frozen=True)
 class Journaled(Message[None]):
+    """The report of new entries in a job's journal."""
+
     turn_id: str
     entries: list[Entry]
     offset: int
@@ -154,12 +176,16 @@ class Journaled(Message[None]):
 
 @dataclass(frozen=True)
 class JobEnded(Message[None]):
+    """The report that a turn's job has ended."""
+
     turn_id: str
     outcome: Outcome
 
 
 @dataclass(frozen=True)
 class SessionEffect(Effect):
+    """The base of a session's effects."""
+
     session_id: str
 
     @property
@@ -169,6 +195,8 @@ class SessionEffect(Effect):
 
 @dataclass(frozen=True)
 class RunJob(SessionEffect, kind="run_turn_job"):
+    """The effect that runs a turn's job, and follows it."""
+
     turn_id: str
     job_id: str
 
@@ -179,6 +207,8 @@ class RunJob(SessionEffect, kind="run_turn_job"):
 
 @dataclass(frozen=True)
 class RetryProvider(SessionEffect, kind="retry_provider"):
+    """The timer after which a turn that its provider stopped is tried again."""
+
     after_job_id: str
 
     @property
@@ -188,6 +218,8 @@ class RetryProvider(SessionEffect, kind="retry_provider"):
 
 @dataclass(frozen=True)
 class PostLetter(SessionEffect, kind="post_letter"):
+    """The effect that puts guidance or an answer into a job's inbox."""
+
     job_id: str
     letter: Letter
 
@@ -202,7 +234,10 @@ class PostLetter(SessionEffect, kind="post_letter"):
 
 @dataclass(frozen=True)
 class CancelAll(SessionEffect, kind="cancel_session_turns"):
-    """Queued behind the effect that opens the session, so it cannot come too early."""
+    """The effect that cancels all of a session's turns.
+
+    Queued behind the effect that opens the session, so it cannot come too early.
+    """
 
     @property
     def key(self) -> str:
@@ -215,6 +250,8 @@ class CancelAll(SessionEffect, kind="cancel_session_turns"):
 
 @dataclass(frozen=True)
 class Purge(SessionEffect, kind="purge_session"):
+    """The effect that deletes a session whose deletion was admitted."""
+
     admission_id: str
 
     @property
@@ -224,11 +261,13 @@ class Purge(SessionEffect, kind="purge_session"):
 
 @dataclass(frozen=True)
 class PurgeFailed(Message[None]):
-    pass
+    """The report that a session could not be deleted."""
 
 
 @dataclass(frozen=True)
 class RemoveJobs(SessionEffect, kind="remove_jobs"):
+    """The effect that removes a deleted session's job folders."""
+
     admission_id: str
     job_ids: list[str]
 
@@ -239,6 +278,8 @@ class RemoveJobs(SessionEffect, kind="remove_jobs"):
 
 @dataclass(frozen=True)
 class ModeChanged(SessionEffect, kind="mode_changed"):
+    """The fact that a session's Tutti Mode was switched off, for a higher layer."""
+
     activation_id: str
     revision: int
     status: Literal["inactive"] = "inactive"
@@ -250,7 +291,7 @@ class ModeChanged(SessionEffect, kind="mode_changed"):
 
 @dataclass(frozen=True)
 class TurnSettled(Effect, kind="turn_settled"):
-    """Told to each holder of the session."""
+    """The fact that a turn has ended, which each holder of the session is told."""
 
     holder: str
     session_id: str

@@ -18,6 +18,8 @@ Origin = Literal["user", "tutti"]
 
 
 class ActivationRevision(Model):
+    """One state of a session's Tutti Mode, with its preferences. It never changes."""
+
     id: str
     activation_id: str
     revision: int
@@ -30,6 +32,8 @@ class ActivationRevision(Model):
 
 
 class Activation(Stamped):
+    """A session's Tutti Mode, with its current revision."""
+
     id: str
     workspace_id: str
     agent_session_id: str
@@ -54,6 +58,8 @@ class TicketLink(Model):
 
 
 class Session(Stamped):
+    """A conversation with one agent."""
+
     id: str
     workspace_id: str
     kind: Literal["root", "child"] = "root"
@@ -107,7 +113,10 @@ class Session(Stamped):
 
 
 class Spending(Model):
-    """Absent where no provider has reported it, since unknown is not zero."""
+    """The tokens and cost of some turns.
+
+    Absent where no provider has reported it, since unknown is not zero.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -131,7 +140,7 @@ class Spending(Model):
 
 
 class ProviderWait(Model):
-    """The provider stopped the turn, which goes on by itself in a new job."""
+    """The wait of a turn that its provider stopped. It goes on by itself in a new job."""
 
     reason: Literal["usage_limit", "credit", "login", "outage"]
     detail: str
@@ -140,6 +149,8 @@ class ProviderWait(Model):
 
 
 class Turn(Stamped):
+    """One message to an agent and its work on it, as clients see it."""
+
     turn_id: str
     agent_session_id: str
     client_submit_id: str
@@ -192,6 +203,8 @@ def job_id(turn_id: str, number: int) -> str:
 
 
 class ChatMessage(Model):
+    """One message of a transcript."""
+
     sequence: int = 0
     id: str
     agent_session_id: str
@@ -208,6 +221,8 @@ class ChatMessage(Model):
 
 
 class AgentQuota(Model):
+    """How much of an agent's usage limit was last known to be left."""
+
     agent_target_id: str
     remaining_percent: float
     known_until: int

@@ -14,6 +14,8 @@ Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 
 class ReportedCheck(Closed):
+    """A check that the agent says it ran."""
+
     name: Line
     command: str = Field(default="", max_length=2000)
     status: Literal["pass", "fail", "not_run", "error"]
@@ -21,6 +23,8 @@ class ReportedCheck(Closed):
 
 
 class TaskReport(Closed):
+    """An agent's result of a task."""
+
     outcome: Literal["done", "needs_input", "blocked"] = Field(
         description="needs_input if the user must answer first; blocked if you cannot go on."
     )
@@ -31,12 +35,16 @@ class TaskReport(Closed):
 
 
 class WriterReport(Closed):
+    """The texts for a commit and its draft."""
+
     title: Line = Field(description="The title of the pull or merge request.")
     body: Prose = Field(description="Its description, in Markdown.")
     commit_message: Prose
 
 
 class ReviewFinding(Closed):
+    """One remark on a change, perhaps on a line."""
+
     body: Prose
     path: str | None = Field(default=None, description="From the root of the repository.")
     line: int | None = Field(default=None, gt=0, description="In the new version of that file.")
@@ -44,6 +52,8 @@ class ReviewFinding(Closed):
 
 
 class ReviewerReport(Closed):
+    """A reviewer's summary and findings."""
+
     summary: Prose
     findings: list[ReviewFinding] = Field(max_length=100)
 

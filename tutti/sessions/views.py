@@ -9,6 +9,8 @@ from tutti.storage.database import Reader
 
 
 class SessionView(Session):
+    """A session as clients see it, with its active and latest turns."""
+
     in_place: bool = Field(default=False, exclude=True)
     variables: str = Field(default="", exclude=True)
     unheeded_turn_id: str | None = Field(default=None, exclude=True)

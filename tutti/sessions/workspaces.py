@@ -27,6 +27,8 @@ Environment = Annotated[
 
 
 class Workspace(Model):
+    """A folder in which the user runs Tutti."""
+
     id: str
     name: str
     path: str

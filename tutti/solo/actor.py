@@ -16,6 +16,8 @@ from tutti.storage.database import Database, Transaction
 
 
 class SoloTasks(Aggregates[Solo]):
+    """The actors of solo tasks."""
+
     rules = {
         **rounds.REPORTS,
         messages.Create: rules.create,

@@ -26,6 +26,8 @@ LATE_EDITS = "Keep the edits made after the agent's last turn"
 
 @dataclass(frozen=True)
 class ClosingEffects:
+    """The performer that closes a solo task."""
+
     db: Database
     tasks: SoloTasks
     benches: Benches

@@ -29,6 +29,8 @@ def submission(task_id: str, request: Json) -> Identity:
 
 @dataclass(frozen=True)
 class Create(Request[Receipt]):
+    """The command to make a solo task, with its first message."""
+
     receipt = Receipt
     task: SoloTask
     prompt: str
@@ -40,6 +42,8 @@ class Create(Request[Receipt]):
 
 @dataclass(frozen=True)
 class Say(Request[Receipt]):
+    """The command that follows up on a solo task."""
+
     receipt = Receipt
     task_id: str
     request_id: str
@@ -59,18 +63,24 @@ class Say(Request[Receipt]):
 
 @dataclass(frozen=True)
 class Cancel(Message[None]):
+    """The command to stop a solo task's round."""
+
     turn_id: str | None = None
     """If given, nothing is done once a later turn has been asked for."""
 
 
 @dataclass(frozen=True)
 class Close(Message[None]):
+    """The command to close a solo task, or to discard it."""
+
     discard: bool = False
     expected: Snapshot | None = None
 
 
 @dataclass(frozen=True)
 class TaskEffect(Effect):
+    """The base of a solo task's own effects."""
+
     task_id: str
     number: int
     """Of the try at closing."""
@@ -86,25 +96,31 @@ class TaskEffect(Effect):
 
 @dataclass(frozen=True)
 class Head:
+    """A solo task's last commit, with what it changed."""
+
     commit: str
     diffstat: Diffstat
     ignored_work: IgnoredWork | None = None
 
 
 class CloseTask(TaskEffect, kind="close_task"):
-    pass
+    """The effect that saves a solo task's last edits and removes its worktrees."""
 
 
 @dataclass(frozen=True)
 class TaskClosed(Message[None]):
+    """The report of `CloseTask`."""
+
     head: Head | None = None
     note: str = ""
 
 
 @dataclass(frozen=True)
 class CloseFailed(Message[None]):
+    """The report that a solo task could not be closed."""
+
     error: str
 
 
 class ClosedItself(TaskEffect, kind="task_closed_itself"):
-    """It was done and passed its checks, so it never came to the inbox."""
+    """The fact that a task closed itself, done and green, and so never came to the inbox."""

@@ -35,6 +35,8 @@ AGENTS_WORKTREE = "task"
 
 
 class CloseIntent(Model):
+    """The stored decision to close a solo task, and how its tries have fared."""
+
     discard: bool = False
     automatic: bool = False
     tries: int = 0
@@ -44,6 +46,8 @@ class CloseIntent(Model):
 
 
 class SoloTask(Site):
+    """One agent's work outside any Issue."""
+
     reload_command = "task say"
     may_use_pool = True
 

@@ -23,6 +23,8 @@ from tutti.worktrees.machines import LOCAL, MachineNeeds
 
 @dataclass(frozen=True)
 class TaskOwners:
+    """Solo tasks, as the owners of rounds."""
+
     db: Database
     actors: SoloTasks
     config: LiveConfig

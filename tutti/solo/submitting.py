@@ -31,6 +31,8 @@ MOST_CRITERIA = 16
 
 
 class NewTask(SnakeInput):
+    """A request to start a solo task."""
+
     workspace_id: str
     request_id: RequestId
     """Sending the same request again gives the same task."""
@@ -56,6 +58,8 @@ class NewTask(SnakeInput):
 
 @dataclass(frozen=True)
 class Submitter:
+    """The maker of solo tasks."""
+
     db: Database
     tasks: SoloTasks
     catalog: Catalog

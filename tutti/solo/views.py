@@ -22,12 +22,14 @@ Stage = Literal["new", "queued", "preparing", "working", "saving", "checking", "
 
 
 class Snake(BaseModel):
-    """Unlike the rest of the API, that of solo tasks has snake case in JSON."""
+    """The base of solo tasks' views. Unlike the rest of the API, they have snake case in JSON."""
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
 
 
 class SnakeInput(Snake):
+    """The base of solo tasks' requests, in which an unknown key is a mistake."""
+
     model_config = ConfigDict(extra="forbid")
 
 
@@ -40,6 +42,8 @@ class TaskFirstRun(Snake):
 
 
 class TaskCheck(Snake):
+    """A check that the agent claims, or that Tutti ran."""
+
     source: Literal["agent_reported", "tutti_verified"]
     name: str
     command: str
@@ -58,12 +62,16 @@ class TaskCheck(Snake):
 
 
 class TaskChanges(Snake):
+    """How many files and lines a solo task has changed."""
+
     files: int
     insertions: int
     deletions: int
 
 
 class TaskTurn(Snake):
+    """One message of the user's to a solo task, and what came of it."""
+
     turn_id: str
     message: str
     asked_at_millis: int
@@ -74,6 +82,8 @@ class TaskTurn(Snake):
 
 
 class SoloTaskRow(Snake):
+    """A solo task as lists show it."""
+
     task_id: str
     workspace_id: str
     title: str
@@ -101,6 +111,8 @@ class SoloTaskRow(Snake):
 
 
 class SoloTaskDetail(SoloTaskRow):
+    """A solo task with its result, checks and turns."""
+
     acceptance: list[str]
     """What the user declared must hold. The agent's word on each is in `reported_checks`."""
     summary: str

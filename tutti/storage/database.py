@@ -47,7 +47,7 @@ class Reader:
 
 
 class Transaction(Reader):
-    """Every document passes `without_secrets` on its way in."""
+    """A write to the database. Every document passes `without_secrets` on its way in."""
 
     def __init__(self, connection: sqlite3.Connection, now: int) -> None:
         super().__init__(connection, now)
@@ -70,6 +70,8 @@ class Transaction(Reader):
 
 
 class Database:
+    """The SQLite database, with its one writer and its readers."""
+
     def __init__(self, path: Path, clock: Clock | None = None) -> None:
         self.path = path
         self.clock = clock or Clock()

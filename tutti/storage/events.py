@@ -7,7 +7,7 @@ from tutti.lib.model import Json
 
 @dataclass(frozen=True)
 class Event:
-    """Tells clients that something changed, so that they read it again."""
+    """The news for clients that something changed, so that they read it again."""
 
     topic: str
     workspace_id: str

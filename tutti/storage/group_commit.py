@@ -12,6 +12,8 @@ OPEN_SECONDS = 0.02
 
 
 class GroupCommit:
+    """The write connection, on which queued changes share a commit."""
+
     def __init__(self, connection: sqlite3.Connection, commit: Callable[[], None]) -> None:
         self._connection, self._commit = connection, commit
         self._lock = threading.Lock()

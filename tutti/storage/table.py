@@ -12,12 +12,16 @@ Document = TypeVar("Document", bound=Model)
 
 @dataclass(frozen=True)
 class Page(Generic[Document]):
+    """Some documents of a table, with the cursor of the next ones."""
+
     items: list[Document]
     next_cursor: str | None
 
 
 @dataclass(frozen=True)
 class Table(Generic[Document]):
+    """A table that holds one model as JSON documents."""
+
     name: str
     model: type[Document]
     id_of: Callable[[Document], str]

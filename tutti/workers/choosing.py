@@ -9,6 +9,8 @@ from tutti.worktrees.machines import LOCAL, MachineNeeds
 
 @dataclass(frozen=True)
 class Candidate:
+    """A machine that work might go to."""
+
     name: str
     slots: int
     agents: Sequence[str]

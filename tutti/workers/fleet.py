@@ -32,6 +32,8 @@ GLANCE_SECONDS = 0.1
 
 
 class Fleet:
+    """All workers, as the daemon sees them."""
+
     def __init__(self, db: Database, config: LiveConfig, environment: JobEnvironment) -> None:
         self.db = db
         self.trouble = ""

@@ -34,6 +34,8 @@ GATHER_SECONDS = 0.5
 
 
 class Machine:
+    """A worker's own end, which answers the daemon's calls."""
+
     def __init__(self, state: StateDir, config: LiveConfig) -> None:
         self._state, self._config = state, config
         self.jobs = Jobs(

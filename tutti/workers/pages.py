@@ -18,12 +18,16 @@ Sizes = dict[str, int]
 
 
 class Piece(Model):
+    """A part of one file in a job's folder."""
+
     name: str = Field(pattern=r"^(journal\.jsonl|runner\.log|artifacts/\w[\w.-]*)$")
     offset: int = Field(ge=0)
     data: str
 
 
 class Page(Model):
+    """What one call copies of a job's folder."""
+
     pieces: list[Piece] = []
     full: bool = False
     outcome: Outcome | None = None

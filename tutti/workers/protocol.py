@@ -28,7 +28,7 @@ Handlers = Mapping[str, Callable[..., Any]]
 
 
 class Unanswered(Exception):
-    """The call may or may not have been carried out."""
+    """The error for a call with no answer. It may or may not have been carried out."""
 
 
 class CallFailed(GitError):
@@ -65,6 +65,8 @@ CheckStep = Literal["surroundings", "reset", "discard", "begin_setup", "end_setu
 
 
 class TreeFacts(Model):
+    """What a worker says of a worktree after each call."""
+
     ready: bool
     made_at: int = 0
     commit: str | None = Field(default=None, pattern="^[0-9a-f]{40,64}$")

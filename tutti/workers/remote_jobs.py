@@ -23,6 +23,8 @@ LOCK_SECONDS = 5
 
 
 class FleetJobs(Jobs):
+    """The daemon's jobs, here and on workers."""
+
     def __init__(
         self,
         root: Path,

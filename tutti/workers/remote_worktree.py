@@ -19,6 +19,8 @@ from tutti.worktrees.machines import Interrupted
 
 @dataclass
 class RemoteWorktree:
+    """The daemon's stand-in for a worktree on a worker."""
+
     fleet: Fleet
     placement: Placement
     name: str

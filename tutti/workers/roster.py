@@ -15,6 +15,8 @@ WorkerState = Literal["ready", "unreachable", "refused"]
 
 
 class KnownWorker(Profile):
+    """A worker that has checked in."""
+
     last_contact_unix_ms: int
     refusal: str = ""
     """Why its last check-in was refused."""
@@ -78,6 +80,8 @@ def placement_around(reader: Reader, folder: str) -> Placement | None:
 
 
 class WorkerView(Model):
+    """A worker as clients see it."""
+
     name: str
     state: WorkerState
     slots: int

@@ -39,6 +39,8 @@ MOST_CALLS = 1000
 
 @workflow.defn(name="tutti.call", sandboxed=False)
 class Call:
+    """The Temporal workflow that carries one call."""
+
     @workflow.run
     async def run(self, request: bytes) -> bytes:
         reply: bytes = await workflow.execute_activity(

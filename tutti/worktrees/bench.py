@@ -33,7 +33,7 @@ CHECK_WORKTREE = "check"
 
 
 class SetupFailed(Exception):
-    pass
+    """The error for a worktree that could not be set up."""
 
 
 def worktrees_of(state: StateDir, key: str) -> Path:
@@ -220,6 +220,8 @@ class Bench:
 
 @dataclass(frozen=True)
 class Benches:
+    """The maker of a `Bench` for each site and effect."""
+
     db: Database
     jobs: Jobs
     environment: JobEnvironment

@@ -34,6 +34,8 @@ class Lost(Refusal):
 
 @dataclass(frozen=True)
 class MachineNeeds:
+    """What a piece of work needs of the machine that takes it."""
+
     agent: str = ""
     ticket: str = ""
     """That of the round for whose duration it takes a slot."""
@@ -86,7 +88,9 @@ class CheckTree(SetUpTree, Protocol):
 
 
 class Machines(Protocol):
-    """A unit is what stays on one machine: a Run, a solo task or a final check.
+    """The machines that work can be on.
+
+    A unit is what stays on one machine: a Run, a solo task or a final check.
 
     A call may wait for a silent machine, so effects that make one belong in the `job` lane.
     """

@@ -20,7 +20,7 @@ Claims = Mapping[str, bool]
 
 @dataclass(frozen=True)
 class Line:
-    """As one holder sees it."""
+    """The line for a workspace's slots, as one holder sees it."""
 
     limit: int
     taken_by_others: int = 0

@@ -16,6 +16,8 @@ LISTED_FILES = 50
 
 
 class FootingPreview(Footing):
+    """What work would stand on, with the files that it would leave out."""
+
     left_out_files: list[str] = []
     """Uncommitted files that the tasks would not see. The first fifty."""
     left_out_count: int = 0
@@ -25,6 +27,8 @@ class FootingPreview(Footing):
 
 @dataclass(frozen=True)
 class EarlierResult:
+    """The result that a follow-up plan may build on."""
+
     commit: str
     branch: str
     target: str | None = None
@@ -34,6 +38,8 @@ class EarlierResult:
 
 @dataclass(frozen=True)
 class Survey:
+    """A look at a workspace, to learn where work would start."""
+
     folder: Path
     choice: BaseChoice
     earlier: EarlierResult | None = None

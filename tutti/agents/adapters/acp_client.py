@@ -63,7 +63,10 @@ def _content_text(content: object) -> str:
 
 
 class Client:
-    """Silent until it has a host, so that a replayed history is not reported again."""
+    """Tutti's end of ACP, which turns an agent's updates into events and answers its requests.
+
+    Silent until it has a host, so that a replayed history is not reported again.
+    """
 
     def __init__(self, mode: str) -> None:
         self.host: Host | None = None

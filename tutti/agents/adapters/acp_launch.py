@@ -16,6 +16,8 @@ _EMPTY_FOLDER = str(Path(__file__).with_name("empty"))
 
 @dataclass(frozen=True)
 class Launch:
+    """The folder, arguments and variables with which an ACP agent is started."""
+
     cwd: str
     arguments: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)

@@ -59,6 +59,8 @@ class ModelList:
 
 @dataclass
 class Session:
+    """One session of an ACP agent, with the settings that it offers."""
+
     request: TurnRequest
     launch: Launch
     connection: ClientSideConnection

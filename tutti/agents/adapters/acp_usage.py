@@ -10,7 +10,7 @@ from tutti.agents.interface import Usage
 
 
 class Meter:
-    """Collects the counts of one prompt: those of each model call, or else the one at its end."""
+    """The token counts of one prompt: those of each model call, or else the one at its end."""
 
     def __init__(self) -> None:
         self.calls: list[schema.Usage] = []

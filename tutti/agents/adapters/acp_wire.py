@@ -15,7 +15,10 @@ SET_MODEL = "session/set_model"
 
 
 class Wire:
-    """Unlike the SDK's transport, it finds a message behind a terminal escape or a prompt."""
+    """The transport of ACP messages to and from an agent's process.
+
+    Unlike the SDK's transport, it finds a message behind a terminal escape or a prompt.
+    """
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer

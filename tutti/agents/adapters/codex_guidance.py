@@ -4,7 +4,9 @@ from tutti.lib.model import Json
 
 
 class Guidance:
-    """Codex may accept a steer as its turn ends, record it, and never call the model with it.
+    """The guidance that was sent into a turn of Codex, and whether its model has read it.
+
+    Codex may accept a steer as its turn ends, record it, and never call the model with it.
 
     So a text counts as read only once the model has begun an item after it.
     """

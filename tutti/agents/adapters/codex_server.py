@@ -23,7 +23,7 @@ class _Reply(RootModel[Json]):
 
 
 class Server(CodexClient):
-    """Puts all that Codex says unasked on one queue, in order.
+    """Codex's app server. All that it says unasked goes on one queue, in order.
 
     The SDK would answer approvals on its only reading thread, which then could notice
     neither a reply nor Codex's death for as long as a person takes to decide.

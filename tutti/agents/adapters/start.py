@@ -16,6 +16,8 @@ _SLOW = 0.3
 
 
 class Start:
+    """An agent's start, with its deadline."""
+
     def __init__(self, agent: AgentConfig, host: Host) -> None:
         self._agent, self._host = agent, host
         self._loop = asyncio.get_running_loop()

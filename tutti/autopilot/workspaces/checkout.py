@@ -31,6 +31,8 @@ _STATUS = ("status", "-z", "--untracked-files=all", "--no-renames", "--ignore-su
 
 
 class Checkout(GitWorkspace):
+    """The workspace that works in the user's own checkout, one attempt at a time."""
+
     isolated = False
 
     def check(self) -> None:

@@ -20,6 +20,8 @@ SYMLINK = "120000"
 
 
 class GitWorkspace:
+    """The base of Tutti's own workspaces, which pushes for both."""
+
     def __init__(self, project: ProjectSettings, state: StateDir) -> None:
         self.project, self.state = project, state
         self.repository = repository_at(project.checkout)

@@ -16,6 +16,8 @@ from tutti.worktrees.cleanup import remove_worktrees
 
 
 class Worktrees(GitWorkspace):
+    """The workspace that gives each attempt a worktree of its own."""
+
     isolated = True
 
     def check(self) -> None:

@@ -51,16 +51,22 @@ _HELP = (
 
 @dataclass
 class Read(Message):
+    """The message that brings a new view from the daemon."""
+
     selection: Selection
     found: View | Failure
 
 
 @dataclass
 class Answered(Message):
+    """The message that brings the daemon's answer to a control."""
+
     text: Text
 
 
 class Monitor(App[None]):
+    """The terminal app that shows autopilot live."""
+
     TITLE = "Tutti autopilot"
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Selection:
-    """Where nothing is chosen, it is the first project, and the latest of all else."""
+    """What the user has chosen in the monitor.
+
+    Where nothing is chosen, it is the first project, and the latest of all else.
+    """
 
     project: str | None = None
     attempt: str | None = None
@@ -30,6 +33,8 @@ class Selection:
 
 @dataclass
 class View:
+    """What the daemon says about the monitor's selection."""
+
     projects: list[Json] = field(default_factory=list)
     project: Json | None = None
     attempts: list[Json] = field(default_factory=list)

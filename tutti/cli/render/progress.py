@@ -14,7 +14,7 @@ LISTED_FILES = 20
 
 
 class Board:
-    """Says once each thing that happens in an execution, and draws where things stand."""
+    """An execution in the terminal. It says each event once, and draws where things stand."""
 
     def __init__(self, client: Client, issue_path: str, has_planner: bool) -> None:
         self._client, self._path, self._has_planner = client, issue_path, has_planner

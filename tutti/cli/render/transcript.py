@@ -9,7 +9,10 @@ from tutti.cli.render import screen
 
 
 class Transcript:
-    """With `brief`, only what the agent says and does. Otherwise its input and tool output too."""
+    """The printer of a session's messages.
+
+    With `brief`, only what the agent says and does. Otherwise its input and tool output too.
+    """
 
     def __init__(self, client: Client, session_path: str, *, brief: bool) -> None:
         self._client, self._path, self._brief = client, f"{session_path}/messages", brief

@@ -56,7 +56,7 @@ def print_waits(waits: list[Json]) -> None:
 
 
 class Telling:
-    """Prints each wait once."""
+    """The printer of waits, which prints each once."""
 
     def __init__(self) -> None:
         self._told: set[str] = set()

@@ -39,7 +39,7 @@ WantedBy=default.target
 
 
 class Service(ABC):
-    """Each state folder has its own."""
+    """The daemon as a service of the user's. Each state folder has its own."""
 
     name: str
     path: Path
@@ -71,6 +71,8 @@ class Service(ABC):
 
 
 class Systemd(Service):
+    """The service as a systemd user unit."""
+
     def __init__(self, state: StateDir) -> None:
         super().__init__(state)
         self.name = f"{self._stem}.service"
@@ -101,6 +103,8 @@ class Systemd(Service):
 
 
 class Launchd(Service):
+    """The service as a launchd agent."""
+
     def __init__(self, state: StateDir) -> None:
         super().__init__(state)
         self.name = f"local.{self._stem}"

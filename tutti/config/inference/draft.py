@@ -64,6 +64,8 @@ class Step:
 
 @dataclass
 class Draft:
+    """The settings that have been inferred so far, with notes for the user."""
+
     setup: list[Step] = field(default_factory=list)
     checks: list[Step] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)

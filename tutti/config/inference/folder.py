@@ -22,7 +22,7 @@ _INSTALLED = {"node_modules", "venv", ".venv", ".git", ".tox", "target", "__pyca
 
 @dataclass(frozen=True)
 class Folder:
-    """Names are relative to it."""
+    """A folder of the project, as inference reads it. Names are relative to it."""
 
     path: Path
     files: Set[str]

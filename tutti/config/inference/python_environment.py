@@ -35,6 +35,8 @@ _BUILDS_FILES = (
 
 @dataclass(frozen=True)
 class Environment:
+    """The Python environment that a project's checks need."""
+
     folder: Folder
     said: list[Line]
     """By CI and the task runners."""

@@ -21,6 +21,8 @@ from tutti.storage.database import Reader
 
 
 class AttemptSource(Source[Attempt]):
+    """The source of attempts' records."""
+
     kind = "attempt"
     table = store.ATTEMPTS
 

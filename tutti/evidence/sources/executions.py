@@ -29,6 +29,8 @@ _LANES: dict[TaskStatus, Lane] = {
 
 
 class ExecutionSource(Source[Issue]):
+    """The source of executions' records."""
+
     kind = "execution"
     table = store.ISSUES
 

@@ -38,6 +38,8 @@ _TITLES = {
 
 
 class RunSource(Source[Run]):
+    """The source of Runs' records."""
+
     kind = "run"
     table = RUNS
 

@@ -12,6 +12,8 @@ from tutti.storage.database import Reader
 
 
 class SessionSource(Source[Session]):
+    """The source of sessions' records."""
+
     kind = "session"
     table = SESSIONS
 

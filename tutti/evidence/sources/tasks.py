@@ -38,6 +38,8 @@ _DURING: dict[Stage, str] = {
 
 
 class TaskSource(Source[SoloTask]):
+    """The source of solo tasks' records."""
+
     kind = "task"
     table = SOLO_TASKS
 

@@ -14,6 +14,8 @@ TASK_LIMIT = 1000
 
 @dataclass
 class Edits:
+    """The tasks that one change to the graph added, updated and superseded."""
+
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)

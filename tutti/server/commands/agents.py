@@ -20,12 +20,16 @@ from tutti.sessions.workspaces import Workspace
 
 
 class Availability(Model):
+    """Whether an agent can work now, and if not, why."""
+
     status: Literal["available", "unavailable", "paused"] = "available"
     reason_code: str = ""
     detail: str = ""
 
 
 class ListedAgent(Model):
+    """An agent as `agent list` shows it."""
+
     id: str
     name: str
     provider: str
@@ -33,6 +37,8 @@ class ListedAgent(Model):
 
 
 class AgentList(Model):
+    """A workspace's agents, and its default one."""
+
     default_agent_target_id: str
     agents: list[ListedAgent]
     install_hint: str = ""

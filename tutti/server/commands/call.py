@@ -19,6 +19,8 @@ REQUEST_ID_BYTES = 256
 
 @dataclass(frozen=True)
 class Actor:
+    """Whom an agent command acts as."""
+
     is_agent: bool
     workspace: workspaces.Workspace | None
     session: Session | None
@@ -49,6 +51,8 @@ def actor_of(app: Services, caller: Caller, workspace_id: str = "", session_id: 
 
 @dataclass(frozen=True)
 class Call:
+    """One call of an agent command."""
+
     app: Services
     actor: Actor
     flags: dict[str, str]

@@ -85,10 +85,14 @@ def verdict(call: Call) -> commands.VerdictGiven:
 
 
 class PlannedTask(commands.TaskFields):
+    """A task as `issue create-from-plan` takes it."""
+
     due_at_unix: int = Field(default=0, ge=0, lt=2**40)
 
 
 class CreatedIssue(Model):
+    """The reply of `issue create-from-plan`."""
+
     issue: views.IssueView
     tasks: list[views.TaskView]
 

@@ -14,6 +14,8 @@ READ_LIMIT = 1024**2 + 1
 
 
 class StandingWithOperations(messages.Standing):
+    """The reply of `plan get`."""
+
     operations: list[Operation]
 
 

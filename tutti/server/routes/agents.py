@@ -22,6 +22,8 @@ route = Routes("/v1")
 
 
 class Capability(Model):
+    """An agent command, as other clients see it."""
+
     id: str
     path: list[str]
     summary: str
@@ -31,11 +33,16 @@ class Capability(Model):
 
 
 class Capabilities(Model):
+    """The agent commands that a caller may run."""
+
     commands: list[Capability]
 
 
 class Context(Model):
-    """Only the operator's is read. An agent's token says who and where it is."""
+    """The workspace and session that an agent command is for.
+
+    Only the operator's is read. An agent's token says who and where it is.
+    """
 
     workspace_id: str = Field(default="", alias="workspaceID")
     agent_session_id: str = ""
@@ -43,6 +50,8 @@ class Context(Model):
 
 
 class CapabilityQuery(Model):
+    """Whose agent commands to list."""
+
     workspace_id: str = Field(default="", alias="workspaceID")
     agent_session_id: str = Field(default="", alias="agentSessionID")
     include_integration: bool = False
@@ -56,17 +65,23 @@ def list_capabilities(app: Services, caller: Caller, query: CapabilityQuery) -> 
 
 
 class CommandCall(Model):
+    """The flags and context of an agent command."""
+
     input: Json = {}
     output_mode: str = "json"
     context: Context = Context()
 
 
 class Output(Model):
+    """What an agent command gives."""
+
     kind: Literal["json"] = "json"
     value: Any
 
 
 class Invoked(Model):
+    """The reply to an agent command."""
+
     ok: Literal[True] = True
     output: Output
 
@@ -84,6 +99,8 @@ def invoke_command(app: Services, caller: Caller, command_id: str, body: Command
 
 
 class Resumed(Model):
+    """How many waiting turns went on."""
+
     resumed_turns: int
 
 

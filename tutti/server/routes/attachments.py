@@ -14,6 +14,8 @@ BODY_LIMIT = 27 * 1024**2
 
 
 class Upload(Model):
+    """A file to attach."""
+
     name: str = Field(min_length=1, max_length=1000)
     content: Base64Bytes
 

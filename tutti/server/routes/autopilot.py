@@ -15,6 +15,8 @@ route = Routes("/v1/autopilot")
 
 
 class Registration(Model):
+    """A request to run the projects of a config file."""
+
     config_path: str = Field(pattern=r"^/[^\x00]*$")
     projects: list[str] = []
     """By default, all in the file."""
@@ -24,12 +26,16 @@ class Registration(Model):
 
 
 class ProjectList(Model):
+    """Autopilot's projects, with the cursor of its latest event."""
+
     projects: list[AutopilotProject]
     cursor: int
     """Events after this one are newer than the list."""
 
 
 class Registered(ProjectList):
+    """The reply to a registration, with its notices."""
+
     notices: list[str]
 
 
@@ -87,11 +93,15 @@ def withdraw_project(app: Services, project_id: str) -> AutopilotProject:
 
 
 class AttemptQuery(Paged):
+    """Which attempts to list."""
+
     project_id: str | None = None
     status: AttemptStatus | None = None
 
 
 class AttemptPage(PageReply):
+    """A page of attempts."""
+
     attempts: list[views.AttemptSummary]
 
 
@@ -113,6 +123,8 @@ def get_attempt(app: Services, attempt_id: str) -> Attempt:
 
 
 class AttemptLogs(Model):
+    """What an attempt's agents and commands have said."""
+
     logs: list[views.AttemptLog]
 
 
@@ -125,6 +137,8 @@ def get_attempt_logs(app: Services, attempt_id: str) -> AttemptLogs:
 
 
 class Approval(Model):
+    """The approval of a ticket's text, as the user saw it."""
+
     seen: Ticket | None = None
     """The ticket that the user read. If its text has changed since, nothing is approved."""
 
@@ -145,6 +159,8 @@ def stop_attempt(app: Services, attempt_id: str) -> Attempt:
 
 
 class RetryRequest(Model):
+    """A request to try a ticket again."""
+
     request_id: str = Field(min_length=1, max_length=256)
 
 
@@ -156,6 +172,8 @@ def retry_attempt(app: Services, attempt_id: str, body: RetryRequest) -> Attempt
 
 
 class EventQuery(Model):
+    """Which of autopilot's events to give, and how long to wait for one."""
+
     after: int = Field(default=0, ge=0, lt=2**62)
     limit: int = Field(default=1000, ge=1, le=1000)
     wait_seconds: float = Field(default=0, ge=0, le=5)
@@ -163,6 +181,8 @@ class EventQuery(Model):
 
 
 class AutopilotEvents(Model):
+    """Some of autopilot's events, with the cursor after them."""
+
     events: list[AutopilotEvent]
     cursor: int
 

@@ -11,6 +11,8 @@ route = Routes(f"{WORKSPACE}/agents")
 
 
 class AgentCatalog(AgentList):
+    """A workspace's agents, with the model plans."""
+
     model_plans: dict[str, ModelPlan]
 
 

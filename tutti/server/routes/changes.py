@@ -23,11 +23,15 @@ ChangedPath = Annotated[RepositoryPath, Field(max_length=4096)]
 
 
 class Between(Model):
+    """Two commits to compare."""
+
     old: Commit
     new: Commit
 
 
 class FilesQuery(Between):
+    """Which changed files to list."""
+
     search: FilePath = ""
 
 
@@ -38,6 +42,8 @@ def list_changed_files(workspace: Workspace, query: FilesQuery) -> Diffstat:
 
 
 class Untracked(PageReply):
+    """The untracked files that `wip` would commit."""
+
     files: list[str]
 
 
@@ -50,6 +56,8 @@ def list_untracked_files(workspace: Workspace, query: Paged) -> Untracked:
 
 
 class PatchQuery(Between):
+    """Which file's patch to give."""
+
     path: Annotated[ChangedPath, Field(min_length=1)]
     renamed_from: ChangedPath = ""
 

@@ -42,6 +42,8 @@ _RUN_COMMANDS = (Prepare.kind, Check.kind, Verify.kind, RunWorkflow.kind, Examin
 
 
 class Health(Model):
+    """The daemon's sign of life."""
+
     service: Literal["tuttid"] = "tuttid"
     status: Literal["ok"] = "ok"
 
@@ -52,6 +54,8 @@ def get_health() -> Health:
 
 
 class NewWorkspace(Model):
+    """A folder to register as a workspace."""
+
     path: str
     name: str = ""
     search_path: Variable = ""
@@ -60,11 +64,15 @@ class NewWorkspace(Model):
 
 
 class Workspace(workspaces.Workspace):
+    """A workspace as clients see it."""
+
     variables: str = Field(default="", exclude=True)
     checkout: Mark | None = Field(default=None, exclude=True)
 
 
 class WorkspaceReply(Model):
+    """A reply that holds one workspace."""
+
     workspace: Workspace
 
 
@@ -80,6 +88,8 @@ def register_workspace(app: Services, body: NewWorkspace) -> WorkspaceReply:
 
 
 class WorkspacePage(PageReply):
+    """A page of workspaces."""
+
     workspaces: list[Workspace]
 
 
@@ -99,17 +109,23 @@ _LOOKUPS = {
 
 
 class LookupQuery(Model):
+    """The start of an id to look up."""
+
     kind: Literal["issue", "session", "task"]
     prefix: str = Field(min_length=1)
 
 
 class Match(Model):
+    """Something whose id has that start."""
+
     workspace_id: str
     id: str
     title: str
 
 
 class Matches(Model):
+    """All that a lookup found."""
+
     matches: list[Match]
 
 
@@ -138,6 +154,8 @@ def get_sandbox(app: Services) -> probe.SandboxState:
 
 
 class Backlog(Model):
+    """The counts of the daemon's open effects."""
+
     due: int
     running: int
     waiting: int
@@ -146,12 +164,16 @@ class Backlog(Model):
 
 
 class ProjectLine(Model):
+    """An autopilot project, as the daemon's status shows it."""
+
     id: str
     status: ProjectStatus
     running_attempts: int
 
 
 class Status(Model):
+    """How the daemon is."""
+
     pid: int
     version: str
     address: str
@@ -209,10 +231,14 @@ def get_status(app: Services) -> Status:
 
 
 class Upkeep(Model):
+    """A request for upkeep, which may be a dry run."""
+
     dry_run: bool = False
 
 
 class Actions(Model):
+    """What upkeep did, or would do."""
+
     dry_run: bool
     actions: list[str]
 
@@ -224,6 +250,8 @@ def recover(app: Services, body: Upkeep) -> Actions:
 
 
 class Collected(Actions):
+    """What `gc` freed, and what it kept."""
+
     kept: list[str]
 
 
@@ -238,10 +266,14 @@ def collect_garbage(app: Services, body: Upkeep) -> Collected:
 
 
 class Shutdown(Model):
+    """A request to stop the daemon."""
+
     cancel: bool = False
 
 
 class Stopping(Model):
+    """The reply of a daemon that is stopping."""
+
     running_jobs: int
     """Those that go on without the daemon."""
 

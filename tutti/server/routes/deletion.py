@@ -20,11 +20,15 @@ PURGE_SECONDS = 30
 
 
 class Removed(Model):
+    """The reply to deleting one session."""
+
     removed: bool
     cleanup_failed: bool
 
 
 class RemovedMany(Model):
+    """The reply to deleting several sessions."""
+
     removed_sessions: int
     removed_messages: int
     removed_session_ids: list[str]
@@ -32,6 +36,8 @@ class RemovedMany(Model):
 
 
 class Batch(Model):
+    """The sessions to delete."""
+
     session_ids: list[str] = Field(min_length=1)
 
 

@@ -17,6 +17,8 @@ route = Routes(WORKSPACE)
 
 
 class Checked(Model):
+    """Whether work in a workspace has any checks."""
+
     has_checks: bool
     """Also if only another folder of the repository has some."""
 
@@ -33,6 +35,8 @@ def get_whether_checked(workspace: Workspace) -> Checked:
 
 
 class NewDryRun(Model):
+    """A request to try a workspace's settings."""
+
     environment: str | None = None
     """The variables for its commands, as `env -0 | base64` prints them."""
 

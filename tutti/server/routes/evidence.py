@@ -36,6 +36,8 @@ Commas = BeforeValidator(lambda text: [word for word in text.split(",") if word]
 
 
 class RecordQuery(Paged):
+    """Which records to list."""
+
     limit: int = Field(default=50, ge=1, le=500)
     project: str = ""
     statuses: Annotated[list[Status], Commas, WithJsonSchema({"type": "string"})] = []
@@ -68,6 +70,8 @@ def get_record(app: Services, kind: str, id: str) -> RecordDetail:
 
 
 class Scoped(Model):
+    """The session or operation that a page is limited to."""
+
     branch_id: str | None = Field(default=None, min_length=1)
     operation_id: str | None = Field(default=None, min_length=1)
 
@@ -76,10 +80,14 @@ class Scoped(Model):
 
 
 class EvidenceQuery(Scoped, Paged):
+    """Which page of a record's evidence to give."""
+
     limit: int = Field(default=200, ge=1, le=1000)
 
 
 class MessageEvidenceQuery(EvidenceQuery):
+    """Which page of messages to give, and whether to pair tool messages."""
+
     paired: bool = False
     """Gives a tool's request and response as one call."""
 
@@ -107,6 +115,8 @@ def get_artifact_evidence(app: Services, kind: str, id: str, query: EvidenceQuer
 
 
 class TimelineQuery(Scoped):
+    """Which page of a timeline to give."""
+
     after_seq: int = Field(default=0, ge=0, lt=2**62)
     limit: int = Field(default=500, ge=1, le=500)
 
@@ -126,6 +136,8 @@ def get_raw_evidence(app: Services, kind: str, id: str) -> RawEvidence:
 
 
 class ControlRequest(Model):
+    """A request to use a control that a record offered."""
+
     token: str
 
 
@@ -144,6 +156,8 @@ def use_control(app: Services, kind: str, id: str, name: str, body: ControlReque
 
 
 class ArtifactQuery(Model):
+    """How much of an artifact to give."""
+
     mode: Literal["metadata", "preview", "download"] = "metadata"
     max_bytes: int = Field(default=artifacts.PREVIEW_BYTES, ge=1, le=artifacts.MOST_PREVIEW_BYTES)
     offset: int = Field(default=0, gt=-(2**53), lt=2**53)

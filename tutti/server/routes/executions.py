@@ -35,6 +35,8 @@ def get_execution(app: Services, workspace: Workspace, issue_id: str) -> views.S
 
 
 class Result(result.Result):
+    """What an execution has produced, and how far it is on its way to being merged."""
+
     delivery: ResultView
     """Its branch and draft as they are now, with whatever they have gained since."""
 
@@ -50,6 +52,8 @@ def get_result(app: Services, workspace: Workspace, issue_id: str) -> Result:
 
 
 class DiffQuery(Model):
+    """Whose diff to give: one task's or the whole result's, perhaps of one file."""
+
     task_id: str | None = None
     path: RepositoryPath | None = None
 
@@ -63,6 +67,8 @@ def get_diff(app: Services, workspace: Workspace, issue_id: str, query: DiffQuer
 
 
 class TrialRequest(Model):
+    """A request for a worktree in which to try the result, or one task's."""
+
     task_id: str | None = None
 
 
@@ -75,6 +81,8 @@ def try_result(app: Services, workspace: Workspace, issue_id: str, body: TrialRe
 
 
 class PublishRequest(Model):
+    """A request to publish an execution's result as a draft."""
+
     remote: WithoutNul = Field(default="origin", min_length=1)
     base: WithoutNul = ""
     include_unpushed: bool = False
@@ -103,6 +111,8 @@ def pause_execution(app: Services, workspace: Workspace, issue_id: str) -> views
 
 
 class Resumption(Model):
+    """A request to go on after a pause."""
+
     reload: bool = False
     """Take the workspace's `.tutti.yaml` as it is now, in place of the frozen one."""
 
@@ -118,6 +128,8 @@ def resume_execution(
 
 
 class Canceled(Model):
+    """How many Runs were canceled."""
+
     canceled_run_count: int
 
 
@@ -130,6 +142,8 @@ def cancel_execution(app: Services, workspace: Workspace, issue_id: str) -> Canc
 
 
 class ArchiveRequest(Model):
+    """A request to end an execution for good."""
+
     model_config = {"str_strip_whitespace": True}
 
     request_id: str = Field(min_length=1, max_length=256)
@@ -152,6 +166,8 @@ def archive_execution(
 
 
 class ArchiveQuery(Model):
+    """Which archive operation to give."""
+
     operation_id: str | None = None
 
 

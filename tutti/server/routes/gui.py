@@ -11,6 +11,8 @@ route = Routes("/v1/gui")
 
 
 class SignInLink(Model):
+    """A link that signs a browser in."""
+
     url: str
 
 
@@ -21,6 +23,8 @@ def create_sign_in_link(app: Services) -> SignInLink:
 
 
 class SignedIn(Model):
+    """The token that a sign-in code was exchanged for."""
+
     token: str
 
 
@@ -31,6 +35,8 @@ def sign_in(app: Services) -> SignedIn:
 
 
 class Greeting(Model):
+    """What the web app needs in order to start."""
+
     version: str
     topics: list[str]
     """Of the WebSocket."""

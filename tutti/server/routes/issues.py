@@ -33,6 +33,8 @@ def create_issue(app: Services, workspace: Workspace, body: NewIssue) -> views.I
 
 
 class WrittenPlan(Model):
+    """A plan document to make an Issue from, with no planner."""
+
     content: str
     issue_id: WithoutNul = Field(default="", max_length=256)
     agent_target_id: str = ""
@@ -54,15 +56,21 @@ def create_issue_from_document(
 
 
 class IssueQuery(Paged):
+    """Which Issues to list."""
+
     topic_id: str = ""
     source_session_id: str = ""
 
 
 class ListedIssue(views.IssueView):
+    """An Issue in a list, with its status."""
+
     verdict: StatusVerdict
 
 
 class IssuePage(PageReply):
+    """A page of Issues."""
+
     issues: list[ListedIssue]
 
 
@@ -95,6 +103,8 @@ def get_issue(app: Services, workspace: Workspace, issue_id: str) -> views.Issue
 
 
 class IssueChanges(Model):
+    """Changes to an Issue's title, text or topic."""
+
     model_config = {"str_strip_whitespace": True}
 
     title: str | None = Field(default=None, min_length=1)
@@ -111,6 +121,8 @@ def update_issue(
 
 
 class Deleted(Model):
+    """The reply to a deletion."""
+
     removed: bool = True
 
 
@@ -124,6 +136,8 @@ def delete_issue(app: Services, workspace: Workspace, issue_id: str) -> Deleted:
 
 
 class TaskPage(PageReply):
+    """A page of an Issue's tasks."""
+
     tasks: list[views.TaskView]
 
 
@@ -134,6 +148,8 @@ def list_tasks(app: Services, workspace: Workspace, issue_id: str, query: Paged)
 
 
 class TaskDetail(Model):
+    """A task with its Runs."""
+
     task: views.TaskView
     runs: list[views.RunView]
 
@@ -176,6 +192,8 @@ def delete_task(app: Services, workspace: Workspace, issue_id: str, task_id: str
 
 
 class Judgement(Model):
+    """The Run that the user's decision on a task is about."""
+
     run_id: str | None = None
     """The Run that was judged. If the task has a newer one, nothing is done."""
 
@@ -190,6 +208,8 @@ def accept_task(
 
 
 class Rework(Judgement):
+    """A request to try a task again, with feedback and changes."""
+
     feedback: str = ""
     task: commands.TaskFields | None = None
     """Changes for the new Run, such as another agent or model."""
@@ -207,6 +227,8 @@ def rework_task(
 
 
 class SelfReview(Model):
+    """A request to have the source judge the goal, after a failed review."""
+
     model_config = {"str_strip_whitespace": True}
 
     checkpoint_id: str

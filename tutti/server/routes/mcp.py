@@ -27,6 +27,8 @@ METHOD_NOT_FOUND, INVALID_PARAMS = -32601, -32602
 
 
 class RpcRequest(Model):
+    """A JSON-RPC request of an MCP client."""
+
     jsonrpc: Literal["2.0"]
     id: int | str | None = None
     method: str = ""

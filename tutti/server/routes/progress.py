@@ -27,10 +27,14 @@ PACE_SECONDS = 0.1
 
 
 class InboxQuery(Paged):
+    """Which page of the inbox to give."""
+
     limit: int = Field(default=200, ge=1, le=500)
 
 
 class Inbox(PageReply):
+    """A page of what waits for the user."""
+
     items: list[InboxItem]
 
 
@@ -43,6 +47,8 @@ def get_inbox(app: Services, query: InboxQuery) -> Inbox:
 
 
 class ProgressQuery(Model):
+    """The progress that a client has seen, and how long to wait for a change."""
+
     revision: int | None = None
     """The one that the client has."""
     wait_seconds: float = Field(default=0, ge=0, le=60)
@@ -85,6 +91,8 @@ def machine_waits(app: Services, progress: Progress, site_key: str) -> list[Wait
 
 
 class ActionRequest(Model):
+    """A request to do what a progress offered."""
+
     shown_with: WorkRef
     """The work whose progress, or wait, offered the action."""
     kind: ActionKind

@@ -15,10 +15,14 @@ _TITLE_HOLDS = "instr(folded(json_extract(body, '$.title')), folded(?))"
 
 
 class TitleQuery(Paged):
+    """Which page to give, of those whose title has some text."""
+
     search_query: str = Field(default="", max_length=500)
 
 
 class ConversationPage(PageReply):
+    """A page of the conversations of all workspaces."""
+
     sessions: list[SessionView]
 
 

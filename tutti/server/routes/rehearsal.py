@@ -14,6 +14,8 @@ route = Routes("/v1")
 
 
 class NewRehearsal(Model):
+    """A request to rehearse in a folder."""
+
     path: str
     """The folder in which agents start. It does not become a workspace."""
     search_path: Variable = ""
@@ -21,6 +23,8 @@ class NewRehearsal(Model):
 
 
 class Rehearsed(Model):
+    """What a rehearsal found."""
+
     findings: list[DoctorFinding]
 
 

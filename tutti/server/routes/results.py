@@ -31,6 +31,8 @@ TIDY_SECONDS = 30
 
 
 class ResultQuery(Model):
+    """Which command to show with a result."""
+
     command: int | None = None
     """The number of the one to show."""
 
@@ -50,6 +52,8 @@ def get_result_diff(app: Services, result_id: str) -> Diff:
 
 
 class ResultRequest(Closed):
+    """A request to start a command on a result."""
+
     request_id: str = Field(default="", max_length=256)
     """Sending the same request again starts nothing more."""
     environment: workspaces.Environment = None
@@ -62,6 +66,8 @@ def check_result(app: Services, result_id: str, body: ResultRequest) -> ResultVi
 
 
 class SyncRequest(ResultRequest):
+    """A request to merge the target into a result."""
+
     onto: WithoutNul = ""
 
 
@@ -72,6 +78,8 @@ def sync_result(app: Services, result_id: str, body: SyncRequest) -> ResultView:
 
 
 class LandRequest(SyncRequest):
+    """A request to land a result."""
+
     squash: bool = False
     allow_failing: list[WithoutNul] = Field(default=[], max_length=100)
 
@@ -84,6 +92,8 @@ def land_result(app: Services, result_id: str, body: LandRequest) -> ResultView:
 
 
 class DraftRequest(ResultRequest):
+    """A request to publish a result as a draft."""
+
     remote: WithoutNul = ""
     """By default that of its draft, or else `origin`."""
     base: WithoutNul = ""
@@ -126,6 +136,8 @@ def take_result_over(app: Services, result_id: str, body: ResultRequest) -> Resu
 
 
 class Terminal(Model):
+    """The command that opens an agent's own terminal program."""
+
     argv: list[str]
     env: dict[str, str]
     """The agent's own, from config.yaml."""
@@ -140,6 +152,8 @@ def get_terminal_command(app: Services, result_id: str) -> Terminal:
 
 
 class Stop(Closed):
+    """A request to stop a command on a result."""
+
     command: int | None = None
     """If given, nothing is done once a later one has begun."""
 

@@ -37,6 +37,8 @@ Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+
 
 
 class TextBlock(Model):
+    """One part of a message."""
+
     type: Literal["text"]
     text: str = Field(pattern=r"\S")
 
@@ -45,6 +47,8 @@ Content = Annotated[list[TextBlock], Field(min_length=1)]
 
 
 class NewSession(Settings):
+    """A request to start a conversation."""
+
     agent_session_id: Id
     agent_target_id: str
     """Empty for the default agent."""
@@ -64,6 +68,8 @@ class NewSession(Settings):
 
 
 class SessionReply(Model):
+    """A reply that holds one session."""
+
     session: SessionView
 
 
@@ -122,16 +128,22 @@ def _open(app: Services, workspace: Workspace, body: NewSession) -> None:
 
 
 class SessionQuery(Paged):
+    """Which sessions to list."""
+
     agent_target_id: str = ""
     search_query: str = ""
     include_hidden: bool = False
 
 
 class ListedSession(SessionView):
+    """A session in a list, with its status."""
+
     verdict: StatusVerdict
 
 
 class SessionPage(PageReply):
+    """A page of sessions."""
+
     workspace_id: str
     sessions: list[ListedSession]
 
@@ -156,6 +168,8 @@ def list_sessions(app: Services, workspace: Workspace, query: SessionQuery) -> S
 
 
 class SessionDetail(SessionReply, PageReply):
+    """A session with a page of its turns."""
+
     turns: list[Turn]
 
 
@@ -171,6 +185,8 @@ def get_session(
 
 
 class SessionChanges(Model):
+    """Changes to a session. What is absent stays."""
+
     title: str | None = None
     visible: bool | None = None
     pinned: bool | None = None
@@ -192,6 +208,8 @@ def update_session(
 
 
 class Input(Model):
+    """A message for a session's agent."""
+
     content: Content
     client_submit_id: Id
     attachment_ids: AttachmentIds = []
@@ -200,6 +218,8 @@ class Input(Model):
 
 
 class InputReply(SessionReply):
+    """The reply to a message, with the turn that has it."""
+
     kind: Literal["turn"] = "turn"
     turn_id: str
     turn: Turn
@@ -235,16 +255,22 @@ def send_input(app: Services, workspace: Workspace, session_id: str, body: Input
 
 
 class Cancellation(Model):
+    """Whether a turn was canceled, and if not, why."""
+
     canceled: bool
     reason: Literal["turn_canceled", "already_settled", "not_found"]
 
 
 class CancelReply(Model):
+    """The reply to canceling a turn."""
+
     cancel: Cancellation
     turn: Turn | None = None
 
 
 class CancelRequest(Model):
+    """A request to cancel a turn."""
+
     withdraw_queued: bool = False
     """Also cancel the user's messages that wait for a turn, or the first would start now."""
 
@@ -265,6 +291,8 @@ def cancel_turn(
 
 
 class AnswerRequest(Model):
+    """The user's answer to an agent's question."""
+
     answer: str = Field(pattern=r"\S")
 
 
@@ -278,11 +306,15 @@ def answer_question(
 
 
 class MessageQuery(Model):
+    """Which messages to give, forward from a sequence number."""
+
     after: int = Field(default=0, ge=0, lt=2**62)
     limit: int = Field(default=200, ge=1, le=500)
 
 
 class MessagePage(Model):
+    """A page of messages."""
+
     messages: list[ChatMessage]
     has_more: bool
 
@@ -299,6 +331,8 @@ def list_messages(
 
 
 class LatestQuery(Model):
+    """Which messages to give, back from the end or from a sequence number."""
+
     before: int = Field(default=2**62, ge=0, le=2**62)
     limit: int = Field(default=200, ge=1, le=500)
 
@@ -326,6 +360,8 @@ def get_artifact(app: Services, workspace: Workspace, session_id: str, message_i
 
 
 class ActivationReply(Model):
+    """A session's Tutti Mode, if it was ever switched on."""
+
     activation: Activation | None
 
 

@@ -39,18 +39,24 @@ CLOSE_SECONDS = 10
 
 
 class TaskQuery(Paged):
+    """Which solo tasks to list."""
+
     workspace_id: str = Field(default="", alias="workspace_id")
     nested: bool = False
     """Also the tasks of workspaces in its subfolders."""
 
 
 class SoloTaskPage(Snake):
+    """A page of solo tasks."""
+
     tasks: list[SoloTaskRow]
     has_more: bool
     next_cursor: str | None
 
 
 class SoloTaskDetail(views.SoloTaskDetail):
+    """A solo task in full, with its result's branch and draft."""
+
     delivery: ResultView | None
     """Its branch and draft as they are now. Absent while it is at work."""
 
@@ -94,6 +100,8 @@ def get_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
 
 
 class TaskDiffQuery(Snake):
+    """Which file of a solo task's diff to give."""
+
     path: RepositoryPath | None = None
 
 
@@ -107,6 +115,8 @@ def get_solo_task_diff(app: Services, task_id: str, query: TaskDiffQuery) -> Dif
 
 
 class TaskDecision(SnakeInput):
+    """A decision on a solo task, with the state in which the user saw it."""
+
     message: str | None = None
     expected_task_id: str
     expected_turn_id: str | None
@@ -122,6 +132,8 @@ class TaskDecision(SnakeInput):
 
 
 class TaskReply(TaskDecision):
+    """A follow-up that holds only if the task is as the user saw it."""
+
     message: Text
 
 
@@ -139,6 +151,8 @@ def accept_solo_task(app: Services, task_id: str, body: TaskDecision) -> SoloTas
 
 
 class FollowUp(SnakeInput):
+    """A follow-up to a solo task as it is now."""
+
     request_id: RequestId
     message: Text
     attachment_ids: AttachmentIds = []
@@ -183,6 +197,8 @@ def cancel_solo_task(app: Services, task_id: str) -> SoloTaskDetail:
 
 
 class Closing(SnakeInput):
+    """A request to close a solo task."""
+
     discard: bool = False
 
 

@@ -13,6 +13,8 @@ route = Routes("/v1/usage")
 
 
 class UsageQuery(Model):
+    """Which days and workspace to sum."""
+
     days: int = Field(default=30, ge=1, le=3650)
     """Today is the first."""
     workspace_id: str = ""

@@ -9,12 +9,16 @@ route = Routes("/v1/workers")
 
 
 class WaitingWork(Model):
+    """Work that waits for a machine, and why."""
+
     id: str
     """The start of the id of a solo task or an execution."""
     reason: str
 
 
 class WorkerList(Model):
+    """The workers, and the work that waits for one."""
+
     configured: bool
     problem: str
     """Why the daemon cannot use Temporal."""

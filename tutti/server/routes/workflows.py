@@ -18,11 +18,15 @@ route = Routes(f"{WORKSPACE}/workflows")
 
 
 class WorkflowQuery(Paged):
+    """Which plans to list."""
+
     source_session_id: str = Field(min_length=1)
     checkpoint_status: Literal["pending"] | None = None
 
 
 class WorkflowPage(PageReply):
+    """A page of plans."""
+
     workflows: list[views.WorkflowSnapshot]
 
 
@@ -47,11 +51,15 @@ def get_workflow(app: Services, workspace: Workspace, workflow_id: str) -> views
 
 
 class DocumentQuery(Model):
+    """Which revision of a plan to give."""
+
     revision: int | None = Field(default=None, ge=1)
     """By default the latest."""
 
 
 class PlanText(Model):
+    """One revision of a plan, as its document."""
+
     revision: int
     content: str
 
