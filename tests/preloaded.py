@@ -1,8 +1,12 @@
 """Imported by the server from which `tests.forks` forks."""
 
-# Each fork imports the main module again, which is pytest's.
-import pytest  # noqa: F401
+import gc
 
-from tests.warming import warm_up
+gc.disable()
+# Each fork imports the main module again, which is pytest's.
+import pytest  # noqa: E402, F401
+
+from tests.warming import warm_up  # noqa: E402
 
 warm_up("acp", "codex", "claude", "copilot")
+gc.enable()

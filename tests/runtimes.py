@@ -92,12 +92,21 @@ def copilot(folder, url):
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
         "COPILOT_PROVIDER_API_KEY": "dummy",
         "COPILOT_MODEL": MODEL,
+        "NODE_COMPILE_CACHE": str(home / ".cache" / "node"),
     }
     return _agent("copilot", "Copilot", env, _program("copilot"))
 
 
+def plugins_installed(folder):
+    """Or OpenCode runs npm there at every start, and before a plugin waits a minute for it."""
+    (folder / "node_modules").mkdir(parents=True, exist_ok=True)
+    packages = {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}
+    (folder / "package-lock.json").write_text(json.dumps({"packages": packages}))
+
+
 def opencode(folder, url):
-    _, env = _home(folder, "opencode")
+    home, env = _home(folder, "opencode")
+    plugins_installed(home / ".config" / "opencode")
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "models": {

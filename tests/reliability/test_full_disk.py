@@ -138,7 +138,8 @@ def test_a_worktree_that_does_not_fit_says_that_the_disk_is_full(stopped, disk):
             daemon.rlimit(resource.RLIMIT_FSIZE, (32 * 1024**2, resource.RLIM_INFINITY))
         id = data(tutti, "task", "submit", "--prompt", "$ true")["task_id"]
         until(lambda: "The disk is full" in tutti.get(f"/api/v1/tasks/{id}")["waiting"])
-        until(lambda: "The disk is full" in said(tutti, "task", "status", id))
+        # The path before these words decides where the line is wrapped.
+        until(lambda: "The disk is full" in " ".join(said(tutti, "task", "status", id).split()))
         tutti.close()
 
 

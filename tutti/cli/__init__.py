@@ -1,5 +1,7 @@
 """The command line: a thin HTTP client. Agents call it at every step, so it imports little."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -99,6 +101,9 @@ def tutti() -> None:
 
 
 def main() -> None:
+    # Imports make no garbage, and looking for it, then and at the exit, takes a tenth of a command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     escape_what_cannot_be_shown()
     try:
         if sys.platform == "win32":

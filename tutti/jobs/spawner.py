@@ -54,11 +54,13 @@ def _start_afresh(order: Json) -> int:
 
 
 def _fork(order: Json, replies: int) -> int:
+    gc.disable()
     # The runner meets the same error, and has a log for it.
     with suppress(Exception):
         runner.load(JobFolder(Path(order["folder"])).read_spec())
     # A collection in a runner would otherwise copy every page that it shares.
     gc.freeze()
+    gc.enable()
     if not (pid := os.fork()):
         os.close(replies)
         _become_runner(order)

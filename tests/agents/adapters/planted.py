@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from tests import runtimes
 from tests.fake_model import Shell, ToolCall
 
 INSTRUCTIONS = "Keep the project's own instructions in mind."
@@ -61,6 +62,8 @@ def commands(name, talk, marks):
     if name == "codex":
         with Path(talk.agent.env["CODEX_HOME"], "config.toml").open("a") as config:
             config.write(f'[projects."{talk.cwd}"]\ntrust_level = "trusted"\n')
+    if name == "opencode":
+        runtimes.plugins_installed(talk.cwd / ".opencode")
     if name == "copilot":
         write(
             Path(talk.agent.env["COPILOT_HOME"]),

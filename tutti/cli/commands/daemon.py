@@ -1,5 +1,7 @@
 """`serve`, `up` and `down`."""
 
+import gc
+
 import click
 
 from tutti.cli import launch
@@ -23,6 +25,10 @@ def serve(port: int) -> None:
     $ tutti serve --port 7420
     """
     from tutti import daemon
+
+    # What was imported stays for good, and from here on garbage should not wait long.
+    gc.freeze()
+    gc.set_threshold(2000)
 
     def ready(listener: Listener) -> None:
         show({"address": listener.address}, f"Tutti listens on {listener.address}.")
