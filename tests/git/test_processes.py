@@ -59,6 +59,16 @@ def test_refs_are_moved_as_git_moves_them(git, user, base):
     assert (user.path / ".git/refs/tutti/shared").stat().st_mode & 0o777 == 0o660
 
 
+@pytest.mark.parametrize("link", ["refs/heads/tutti", "logs/refs/heads/tutti/a"])
+def test_no_ref_is_written_through_a_link(git, user, base, tmp_path, link):
+    (outside := tmp_path / "outside").mkdir()
+    (path := user.path / ".git" / link).parent.mkdir(exist_ok=True)
+    path.symlink_to(outside / "log" if link.startswith("logs") else outside)
+    with pytest.raises(ref_files.Unclear):
+        ref_files.write(git, "refs/heads/tutti/a", base, None)
+    assert not [*outside.iterdir(), *user.path.glob(".git/**/*.lock")]
+
+
 def test_a_change_to_any_file_of_settings_is_seen(git, user, tmp_path):
     def name():
         return [settings.value(settings.in_force(git), "user.name") for _ in range(3)][-1]

@@ -127,7 +127,7 @@ class OwnWork:
 
 def fingerprint(git: Git, tree: str) -> str:
     index = git.git_folder / "index"
-    return f"{hashlib.sha256(index.read_bytes() if index.exists() else b'').hexdigest()} {tree}"
+    return f"{hashlib.sha256(index.read_bytes() if index.is_file() else b'').hexdigest()} {tree}"
 
 
 def _ids(blobs: Iterable[bytes], digits: int) -> list[str]:

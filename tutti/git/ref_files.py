@@ -5,15 +5,17 @@ Whatever is not plain raises `Unclear`, and the caller then asks Git.
 
 import os
 import re
+import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from tutti.git.command import Git
-from tutti.lib.files import flush, sync
+from tutti.lib.files import flush
 
 ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 SYMBOLIC = "ref: "
@@ -21,6 +23,7 @@ MOST_LOOSE = 200
 LONGEST_PACKED = 256 * 1024
 """With more than these, Git is faster."""
 
+_PLAINLY = os.O_NOFOLLOW | os.O_NONBLOCK
 _NAME = re.compile(r"refs/(heads|tags|remotes|replace|tutti|stash)(/[\w+-]+(\.(?!lock)[\w+-]+)*)*")
 
 
@@ -69,8 +72,9 @@ def write(git: Git, ref: str, commit: str, expected: str | None) -> None:
             raise Unclear
         if any(ref.startswith(f"{x}/") or x.startswith(f"{ref}/") for x in _packed(folder)):
             raise Unclear
-        (path := folder / ref).parent.mkdir(parents=True, exist_ok=True)
-        with (lock := path.with_name(f"{path.name}.lock")).open("xb") as file:
+        *above, name = ref.split("/")
+        lock = f"{name}.lock"
+        with _inside(folder, above) as parent, _open(lock, "xb", parent) as file:
             try:
                 old = _stored(folder, ref) or ""
                 if expected not in (None, old) or SYMBOLIC in old:
@@ -79,18 +83,39 @@ def write(git: Git, ref: str, commit: str, expected: str | None) -> None:
                 file.flush()
                 flush(file.fileno())
                 if ref.startswith("refs/heads/") and old != commit:
-                    _log(folder / "logs" / ref, old or "0" * len(commit), commit)
-                lock.replace(path)
+                    _log(folder, ref, old or "0" * len(commit), commit)
+                os.replace(lock, name, src_dir_fd=parent, dst_dir_fd=parent)
             except BaseException:
-                lock.unlink()
+                os.unlink(lock, dir_fd=parent)
                 raise
-        sync(path.parent)
+            flush(parent)
 
 
-def _log(file: Path, old: str, new: str) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("a") as log:
-        log.write(f"{old} {new} Tutti <tutti@localhost> {int(time.time())} +0000\n")
+def _log(folder: Path, ref: str, old: str, new: str) -> None:
+    *above, name = ref.split("/")
+    with _inside(folder, ["logs", *above]) as parent, _open(name, "ab", parent) as log:
+        log.write(f"{old} {new} Tutti <tutti@localhost> {int(time.time())} +0000\n".encode())
+
+
+@contextmanager
+def _inside(folder: Path, names: Sequence[str]) -> Iterator[int]:
+    """A folder below another, made if need be. No link is followed, since a job may plant one."""
+    with ExitStack() as opened:
+        opened.callback(os.close, parent := os.open(folder, os.O_DIRECTORY))
+        for name in names:
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=parent)
+                flush(parent)
+            parent = os.open(name, os.O_DIRECTORY | _PLAINLY, dir_fd=parent)
+            opened.callback(os.close, parent)
+        yield parent
+
+
+def _open(name: str | Path, mode: str, parent: int | None = None) -> IO[bytes]:
+    def opener(path: str, flags: int) -> int:
+        return os.open(path, flags | _PLAINLY, 0o666, dir_fd=parent)
+
+    return open(name, mode, opener=opener)
 
 
 @contextmanager
@@ -122,14 +147,18 @@ def _stored(folder: Path, ref: str) -> str | None:
 
 
 def _text(file: Path) -> str:
-    descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        text = os.fsdecode(os.read(descriptor, 4096)).removesuffix("\n")
-    finally:
-        os.close(descriptor)
+    text = os.fsdecode(_bytes(file, 4096)).removesuffix("\n")
     if not (ID.fullmatch(text) or text.startswith(f"{SYMBOLIC}refs/")):
         raise Unclear
     return text
+
+
+def _bytes(file: Path, most: int) -> bytes:
+    with _open(file, "rb") as opened:
+        status = os.fstat(opened.fileno())
+        if not stat.S_ISREG(status.st_mode) or status.st_size > most:
+            raise Unclear
+        return opened.read(status.st_size)
 
 
 def _loose(folder: Path, name: str) -> Iterator[str]:
@@ -147,9 +176,7 @@ def _loose(folder: Path, name: str) -> Iterator[str]:
 
 def _packed(folder: Path) -> dict[str, str]:
     try:
-        if (file := folder / "packed-refs").stat().st_size > LONGEST_PACKED:
-            raise Unclear
-        return _parse(file.read_bytes())
+        return _parse(_bytes(folder / "packed-refs", LONGEST_PACKED))
     except FileNotFoundError:
         return {}
 
