@@ -187,11 +187,11 @@ def stage_all(
 ) -> str:
     """Stage every change and new file, and give the tree."""
     # List before updating, which drops the entries that hold nested repositories open.
-    files = files or Files(git)
-    new = [path for path in files.untracked if path not in but and not path.endswith("/")]
+    found = files.untracked if files else untracked(git)
+    new = [path for path in found if path not in but and not path.endswith("/")]
     new = [path for path in new if not never(path)]
     unstage(git, but)
-    if files.any_changed:
+    if not files or files.any_changed:
         git("add", "--update")
     git.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", records=new)
     return git("write-tree")

@@ -6,10 +6,11 @@ rewrites each file that has been touched since. `admin` is the folder of Tutti's
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
-from tutti.git import attributes, copying, settings
-from tutti.git.command import Git, split
+from tutti.git import attributes, copying, diffs, settings
+from tutti.git.command import Git, GitError, split
 from tutti.lib.files import delete, sync, write_durably
 from tutti.lib.ids import derived_id
 
@@ -17,8 +18,13 @@ FOLDER = "tutti-checkout"
 CAREFUL = {"core.trustCtime": "true", "core.checkStat": "default"}
 
 
-def conditions(checkout: Git, common: Path, commit: str) -> str:
+def conditions(checkout: Git, common: Path, commit: str, admin: Path) -> str:
     """A digest of all but its content that decides how Git writes a file."""
+    with suppress(OSError, GitError):
+        # In a large repository, a comparison is far quicker than a search for the attributes.
+        last = (admin / FOLDER / "commit").read_text()
+        if attributes.are_remembered(last) and not attributes.are_remembered(commit):
+            attributes.carry_over(last, commit, diffs.changes(checkout, last, commit))
     theirs = settings.in_force(checkout)
     home = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
     named = os.path.expanduser(settings.value(theirs, "core.attributesfile"))
@@ -30,12 +36,13 @@ def conditions(checkout: Git, common: Path, commit: str) -> str:
     )
 
 
-def note(git: Git, admin: Path, conditions: str) -> None:
+def note(git: Git, admin: Path, commit: str, conditions: str) -> None:
     """Right after a checkout."""
     forget(admin)
     (folder := admin / FOLDER).mkdir()
     # With its time, by which Git knows the files that it must compare by content.
     sync(Path(shutil.copy2(git.git_folder / "index", folder)))
+    (folder / "commit").write_text(commit)
     write_durably(folder / "paths", os.fsencode(git("ls-files", "-z")))
     write_durably(folder / "conditions", conditions.encode())
 

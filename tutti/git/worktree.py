@@ -254,7 +254,7 @@ class Worktree:
             git, admin = self._enter(checkout)
         else:
             own = OwnRepository.of(self.path)
-            conditions = reuse.conditions(checkout, self._common, tip) if keep else ""
+            conditions = reuse.conditions(checkout, self._common, tip, own.folder) if keep else ""
             if kept.is_idle(own.folder) and not reuse.fits(own.folder, conditions):
                 reuse.forget(own.folder)
                 kept.strip_files(self.path, own.folder)
@@ -264,7 +264,7 @@ class Worktree:
             reuse.restore(git, admin)
             git.configured(reuse.CAREFUL)("checkout", "--quiet", "--force", *where, tip, "--")
             if keep:
-                reuse.note(git, admin, conditions)
+                reuse.note(git, admin, tip, conditions)
         if inherits := kept.is_idle(admin):
             git("clean", "--quiet", "-ffdx", *excludes(keep))
         copied = list(map(os.fsencode, self._fill(checkout, git, copy)))
