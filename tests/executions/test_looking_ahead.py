@@ -3,8 +3,13 @@
 import pytest
 
 from tests.executions.world import CHECK, PARALLEL, rework, spec
+from tutti.admin import restoring
 from tutti.checks.model import Tally
-from tutti.executions import commands, guidance
+from tutti.config.project import Project
+from tutti.config.settings import Config
+from tutti.executions import commands, guidance, store
+from tutti.runtime import outbox
+from tutti.runtime.change import Change
 
 
 @pytest.fixture
@@ -71,6 +76,27 @@ def test_red_that_came_from_rejected_work_is_never_shown_or_repaired(world):
     world.acknowledge()
     assert [check.status for check in verdict(world, "b").checks] == ["pass"]
     assert not world.state.live_runs
+
+
+def test_a_restored_copy_uses_no_verdict_that_the_original_reached_ahead(world, checked):
+    """The last of them names the original's worktree, in which a reviewer would then work."""
+    finish(world, "a")
+    with world.db.write() as tx:
+        restoring._stop(state := store.load(tx, world.state.issue, Config()), change := Change(0))
+        store.save(tx, state)
+        outbox.apply(tx, change)
+    assert checked == ["a", "a"]
+    world.tell(commands.ResumeDispatch())
+    world.acknowledge()
+    assert (checked, world.status) == (["a", "a", "a"], "pending_goal_review")
+
+
+def test_a_reload_drops_the_verdicts_that_were_reached_ahead(world):
+    finish(world, "ab")
+    world.breaking = {"b"}
+    world.tell(commands.ResumeDispatch(project=Project(checks=[CHECK])))
+    world.acknowledge()
+    assert [check.status for check in verdict(world, "b").checks] == ["fail"]
 
 
 def test_parallel_checks_overlap_in_lanes_and_stop_above_a_red_one(world):

@@ -187,7 +187,8 @@ def _stop(execution: Execution, change: Change) -> None:
         if review.status == "prepared":
             review.status, review.summary = "failed", INTERRUPTED
     for checkpoint in (*execution.being_checked, *execution.queued_checkpoints):
-        checkpoint.checking = "not_yet"
+        # A verdict that was reached ahead may name a worktree of the original's for the reviewer.
+        checkpoint.checking, checkpoint.found = "not_yet", None
     if issue.open:
         earlier = issue.pause.reason if issue.pause else ""
         dispatch.pause(execution, PauseDispatch(), change)
