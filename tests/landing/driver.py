@@ -68,6 +68,10 @@ class Result:
         return self.tutti.git("rev-parse", self.branch)
 
 
+def needs(tutti):
+    return [each for each in tutti.get("/v1/inbox")["items"] if each["kind"] == "result"]
+
+
 def problems(tutti):
     findings = doctor.examine(tutti.state, tutti.repo, daemon_runs=True)
     return [each for each in findings if each.status == "problem" and each.area != "Agents"]

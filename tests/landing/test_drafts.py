@@ -7,9 +7,9 @@ import pytest
 from tests.autopilot.pilot import Pilot, use_scripted_agents
 from tests.forges.fake import OUTSIDER
 from tests.harness import plan, task
-from tests.landing.driver import Result, finished, problems
+from tests.landing.driver import Result, finished, needs, problems
 from tests.operating import said, shell_steps
-from tests.solo.driver import Task
+from tests.solo.driver import Task, report
 from tests.waiting import until
 
 OFTEN = {"draftPollSeconds": 0.3}
@@ -21,10 +21,6 @@ def hosted(tutti, forge, files):
     forge.adopt(tutti.repo, "trunk")
     tutti.configure(forges=[forge.hosting], timers=OFTEN)
     return tutti.start()
-
-
-def needs(tutti):
-    return [each for each in tutti.get("/v1/inbox")["items"] if each["kind"] == "result"]
 
 
 def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the_work(
@@ -82,9 +78,17 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     forge.merge(draft, squash=True)
     Task(tutti, result.id).until(state="closed")
     assert (result.get()["merged"], len(forge.requests), problems(tutti)) == (True, 1, [])
-    result.commit({"b.txt": ""})
+    task = Task(tutti, result.id)
+    task.say(f"touch b.txt\n{report(outcome='needs_input')}", reopen=True)
+    task.until(state="open", stage="ended", turn_count=2)
     result.do("publish")
     assert [each.state for each in forge.requests] == ["merged", "open"]
+
+    result.commit({"c.txt": "not in the draft"})
+    forge.merge(forge.requests[1])
+    result.until(lambda found: found["publication"]["request"]["state"] == "merged")
+    until(lambda: not any(tutti.get("/v1/status")["outbox"].values()))
+    assert task.get()["state"] == "open"
 
 
 @pytest.mark.parametrize("forge", ["github"], indirect=True)

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from tests.harness import plan, task, wait_for_file
-from tests.landing.driver import CALLS_RESOLVE, Result, finished, problems
+from tests.landing.driver import CALLS_RESOLVE, Result, finished, needs, problems
 from tests.operating import data, refused, said, shell_steps, written_issue
 from tests.solo.driver import Task, report
 from tests.waiting import until
@@ -31,9 +31,15 @@ def test_a_merge_that_is_red_or_conflicts_moves_nothing_until_sync_has_mended_it
     assert (refusal.returncode, tip(tutti)) == (1, before)
     assert "old is not defined" in refusal.stdout
     assert f"Run `tutti sync {id}`" in refusal.stderr
+    (need,) = needs(tutti)
+    assert f"`tutti land {id}` failed. Nothing was landed" in need["text"]
+    tutti.ok("POST", "/v1/actions", need["actions"][1] | {"shownWith": need["subject"]})
+    assert needs(tutti) == []
     assert "did not pass" in caller.do("sync", "failed")  # by default the agent changes nothing
+    assert [f"`tutti sync {id}` failed" in each["text"] for each in needs(tutti)] == [True]
     tutti.write("repair", "echo new > calls")
     assert "has all of trunk, and passes" in said(tutti, "sync", id)
+    assert needs(tutti) == []
     assert {each["session"] for each in tutti.turns(repair=True)} == {tutti.turns()[0]["session"]}
     changes = said(tutti, "result", id, "--diff")
     assert ("+new" in changes, "theirs" in changes) == (True, False)
@@ -68,6 +74,49 @@ def test_a_merge_that_is_red_or_conflicts_moves_nothing_until_sync_has_mended_it
     writer.do("land")
     assert (tutti.repo / "text").read_text() == "later\nagain\n"
     assert (problems(tutti), list(tutti.state.worktrees.iterdir())) == ([], [])
+
+
+def test_what_the_target_has_dropped_or_squashed_does_not_come_back(tutti):
+    project(tutti, "test ! -e bad || exit 127")
+    tutti.commit({"private": "", "text": "two\n"})
+    dropped = tip(tutti)
+    plain = finished(tutti, "touch p q \"$(printf 'odd\\033[2J\\nname')\"")
+    clashing = finished(tutti, "echo mine > text")
+    weakening = finished(
+        tutti, "touch bad; echo 'checks: [\"true\"]' > .tutti.yaml", close_policy="never"
+    )
+    tutti.git("rm", "--quiet", "private")
+    (tutti.repo / "text").write_text("amended\n")
+    tutti.git("commit", "--quiet", "--all", "--amend", "--message", "Amended")
+
+    def trunk_has(name):
+        return (tutti.repo / name).exists()
+
+    assert (plain.get()["conflictPaths"], clashing.get()["conflictPaths"]) == ([], ["text"])
+    plain.do("land")
+    assert (trunk_has("q"), trunk_has("private"), plain.get()["merged"]) == (True, False, True)
+    assert " odd[2J name | " in tutti.git("log", "-1", "--format=%b")
+    tutti.write("repair", "echo both > text")
+    clashing.do("sync")
+    clashing.do("land")
+    assert ((tutti.repo / "text").read_text(), trunk_has("private")) == ("both\n", False)
+    assert dropped not in tutti.git("rev-list", "trunk")
+
+    tutti.git("revert", "--no-edit", "trunk")
+    assert "has undone it since" in clashing.do("land", "failed")
+
+    tutti.git("switch", "--quiet", plain.branch)
+    tutti.git("rm", "--quiet", "q")
+    tutti.git("commit", "--quiet", "--message", "Do without q")
+    tutti.git("switch", "--quiet", "trunk")
+    assert not plain.get()["merged"]
+    plain.do("land")
+    assert (trunk_has("p"), trunk_has("q"), plain.get()["merged"]) == (True, False, True)
+
+    # To look at a result is not to take its settings.
+    tutti.git("switch", "--quiet", "--detach", weakening.branch)
+    assert "does not pass “checks”. Mend that" in weakening.do("land", "failed")
+    assert problems(tutti) == []
 
 
 def test_landings_queue_and_start_again_if_the_target_moves(tutti):
@@ -136,7 +185,10 @@ def test_what_lands_is_the_users_signed_and_only_they_let_a_red_check_pass(tutti
     assert "no branch trunk~1" in result.post("land", onto="trunk~1").message
     assert "has: 'checks'" in result.post("land", allowFailing=["tests"]).message
     assert result.post("fix").refusal == (400, "no_draft")
-    assert "--allow-failing" in result.do("land", "failed")
+    assert "Nor does trunk itself. Mend that" in result.do("land", "failed")
+    assert "To join this task with the work" in tutti.git("log", "--merges", result.branch)
+    said(tutti, "result", result.id, "--cancel")
+    assert needs(tutti) == []
 
     identity = {"user.name": "Ada", "user.email": "ada@example.invalid", "gpg.format": "ssh"}
     for name, value in (identity | {"commit.gpgSign": "true", "user.signingKey": key}).items():

@@ -12,6 +12,7 @@ from tutti.executions.actor import Executions
 from tutti.executions.evidence import Verification
 from tutti.executions.model import Issue, Run
 from tutti.executions.store import CHECKPOINTS, ISSUES, RUNS, TASKS, is_at_rest
+from tutti.forges import inert_plain
 from tutti.runtime.work import Performer, Report, Work
 from tutti.storage.database import Database
 from tutti.worktrees.bench import Bench, Benches, SetupFailed, worktrees_of
@@ -116,7 +117,8 @@ def _merge_and_check(
     head, project = effect.head, issue.footing.project
     assert head and run.result_commit
     ref = issue.ref(f"candidates/{run.number}")
-    merge = bench.repository.merge(head, run.result_commit, f"Merge: {run.title}", ref)
+    why = f"To join this task with the work accepted before it, for: {inert_plain(issue.title)}"
+    merge = bench.repository.merge(head, run.result_commit, f"Merge: {run.title}\n\n{why}", ref)
     result = Verification(head=head, candidate=merge.commit, conflict_paths=merge.conflicts[:100])
     if merge.commit and project.checks_overlap:
         merged = promises.Merged(effect.checkpoint_id, effect.number, merge.commit)

@@ -15,6 +15,7 @@ from tutti.lib.secrets import redact
 
 GITLINK = "160000"
 FALLBACK_IDENTITY = {"NAME": "Tutti", "EMAIL": "tutti@localhost"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Change(NamedTuple):
@@ -83,7 +84,7 @@ def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> st
 def _commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     lineage = [word for parent in parents for word in ("-p", parent)]
     command = ("commit-tree", "--no-gpg-sign", *lineage, tree)
-    text = (redact(message).replace("\0", "").strip() + "\n").encode(errors="replace")
+    text = as_stored(message)
     strict = git.configured({"user.useConfigOnly": "true"})
     with suppress(GitError):
         return strict(*command, stdin=text)
@@ -91,6 +92,11 @@ def _commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> s
         if not is_known(git, role):
             git = git.using(**{f"GIT_{role}_{k}": v for k, v in FALLBACK_IDENTITY.items()})
     return git(*command, stdin=text)
+
+
+def as_stored(message: str) -> bytes:
+    """Without control characters, which `git log` would hand to a terminal."""
+    return (redact(_CONTROL.sub("", message)).strip() + "\n").encode(errors="replace")
 
 
 def is_known(git: Git, role: str) -> bool:

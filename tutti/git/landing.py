@@ -8,13 +8,19 @@ from pathlib import Path
 from tutti.git import commits, diffs, merging, refs
 from tutti.git.command import Git, GitError, readable
 from tutti.git.lock import locked
-from tutti.lib.secrets import redact
 
 IDENTITY = (
     "HOME|XDG_(CONFIG_HOME|RUNTIME_DIR)|EMAIL|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)"
     "|GIT_CONFIG_(GLOBAL|SYSTEM)|GNUPGHOME|GPG_TTY|SSH_AUTH_SOCK|(WAYLAND_)?DISPLAY"
 )
 """The variables that say who commits, and that lead to their signing key."""
+_UNFINISHED = {
+    "MERGE_HEAD": "A merge",
+    "CHERRY_PICK_HEAD": "A cherry-pick",
+    "REVERT_HEAD": "A revert",
+    "sequencer": "A cherry-pick or revert",
+    "rebase-apply": "`git am`",
+}
 
 
 class InTheWay(GitError):
@@ -51,9 +57,12 @@ class Target:
         return merging.Merge(commit=_commit(git, tree, parents, message, signs))
 
     def require_room(self, tip: str, commit: str) -> None:
-        """Raise if the move would touch an uncommitted file."""
+        """Raise if the move would touch an uncommitted file, or what the user has begun."""
         if not (git := self._checkout()):
             return
+        its = git.path("--git-dir")
+        if begun := next((what for file, what in _UNFINISHED.items() if (its / file).exists()), ""):
+            raise InTheWay(f"{begun} is under way in {git.folder}. Finish or abort that.")
         status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
         dirty = {readable(entry[3:]) for entry in git.records(*status)}
         if overlap := sorted(dirty.intersection(diffs.changes(git, tip, commit))):
@@ -87,13 +96,19 @@ class Target:
             return True
 
     def _checkout(self, git: Git | None = None) -> Git | None:
-        git, folder = git or self._git, ""
+        git, folder, ref = git or self._git, "", refs.HEADS + self.branch
+        ref = git.ask("symbolic-ref", "--quiet", ref) or ref  # it may be another name for a branch
         for entry in git.records("worktree", "list", "--porcelain", "-z"):
             if entry.startswith("worktree "):
                 folder = entry.removeprefix("worktree ")
-            elif entry == f"branch {refs.HEADS}{self.branch}":
+            elif entry == f"branch {ref}":
+                if not Path(folder).is_dir():
+                    raise InTheWay(
+                        f"{self.branch} is checked out in {readable(folder)}, which is gone. "
+                        "Restore that folder, or run `git worktree prune`."
+                    )
                 return git.at(Path(folder)).using(**git.env)
-        if refs.is_checked_out(git, self.branch):
+        if refs.is_checked_out(git, ref.removeprefix(refs.HEADS)):
             raise InTheWay(f"{self.branch} is being rebased. Finish or abort that.")
         return None
 
@@ -127,9 +142,8 @@ def _commit(git: Git, tree: str, parents: list[str], message: str, signs: bool) 
     if not signs:
         return commits.commit_tree(git, tree, parents, message)
     lineage = [word for parent in parents for word in ("-p", parent)]
-    text = (redact(message).strip() + "\n").encode(errors="replace")
     try:
-        return git("commit-tree", "--gpg-sign", *lineage, tree, stdin=text)
+        return git("commit-tree", "--gpg-sign", *lineage, tree, stdin=commits.as_stored(message))
     except GitError as error:
         raise InTheWay(
             f"commit.gpgSign is set, but Git could not sign. {error}\nUnlock your key, for "

@@ -1,5 +1,7 @@
 """Merges made in the object store, so that a conflict touches no file."""
 
+from collections.abc import Sequence
+
 from tutti.git import attributes, known, refs
 from tutti.git.command import Git, readable, split
 from tutti.git.commits import commit_tree, has_content, tree_of, with_scratch_index
@@ -104,6 +106,11 @@ def combined(git: Git, ours: str, theirs: str, ref: str) -> str:
     commit = _commit_merge(git, tree, [ours, theirs], "What the work built on")
     refs.update(git, ref, commit)
     return commit
+
+
+def superseding(git: Git, tip: str, replaced: Sequence[str]) -> str:
+    """The files of `tip`, as a child of `replaced` too, so that a merge leaves those out."""
+    return _commit_merge(git, tree_of(git, tip), [tip, *replaced], "What the target has by now")
 
 
 def _commit_merge(git: Git, tree: str, parents: list[str], message: str) -> str:

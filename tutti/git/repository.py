@@ -159,6 +159,14 @@ class Repository:
     def merge_base(self, a: str, b: str) -> str | None:
         return self._git.ask("merge-base", a, b)
 
+    def fork_point(self, branch: str, commit: str) -> str | None:
+        """The newest commit under this one at which the branch has ever been, by its reflog."""
+        return self._git.ask("merge-base", "--fork-point", refs.HEADS + branch, commit)
+
+    def superseding(self, tip: str, replaced: Sequence[str]) -> str:
+        """The same on every repeat. No ref holds it."""
+        return merging.superseding(self._objects, tip, replaced)
+
     def target(self, branch: str, variables: Variables) -> landing.Target:
         """To land on, as the user whose command has these variables."""
         git = self._git.using(**only(landing.IDENTITY, variables))

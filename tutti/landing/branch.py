@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tutti.git import Repository
+from tutti.git.merging import Merge
 from tutti.git.refs import HEADS
+from tutti.landing.meeting import Meeting
 from tutti.landing.messages import Head
 from tutti.landing.model import Delivery
 from tutti.lib.errors import Refusal
@@ -120,13 +122,26 @@ class Branch:
             raise Refusal("no_result", f"{target} is the result itself. Name another with --onto.")
         return tip
 
+    def meeting(self, head: str, target: str, tip: str) -> Meeting:
+        repository, result = self.repository, self.state.result
+        footing = self.state.origin.site.footing
+
+        def is_apart(commit: str) -> bool:
+            return not repository.is_ancestor(commit, tip) and repository.is_ancestor(commit, head)
+
+        # After a landing, what was taken from the target may be the work itself.
+        under = [footing.base_commit, None if result.landings else result.taken_commit]
+        apart = filter(is_apart, filter(None, under)) if target == footing.base_branch else ()
+        forks = dict.fromkeys(repository.fork_point(target, each) for each in apart)
+        there = (each for each in result.landings[::-1] if repository.is_ancestor(each.commit, tip))
+        copied = next((each.head_commit for each in there if is_apart(each.head_commit)), None)
+        return Meeting(repository, head, tip, [*filter(is_apart, filter(None, forks))], copied)
+
     def gather(self, *more: str | None) -> Head:
         """Put on the branch all that belongs there."""
         head = self.require()
         for commit in filter(None, (*self._unplaced(), *more)):
-            merge = self.repository.merge(
-                head, commit, self._message(commit[:12]), self._ref(commit)
-            )
+            merge = self.merge(head, commit, commit[:12])
             if not merge.commit:
                 raise Refusal(
                     "no_result",
@@ -137,12 +152,18 @@ class Branch:
             head = merge.commit
         return self._place(head)
 
-    def take(self, head: Head, tip: str, label: str) -> Head:
+    def take(self, head: Head, tip: str, label: str, stand_in: str | None = None) -> Head:
         """Merge the target in, unless that conflicts."""
-        merge = self.repository.merge(head.commit, tip, self._message(label), self._ref(tip))
+        if (theirs := stand_in or tip) != tip:
+            self.repository.set_ref(self.site.ref(f"targets/{theirs[:12]}"), theirs)
+        merge = self.merge(head.commit, theirs, label)
         if merge.commit:
             return self._place(merge.commit, tip)
-        return Head(head.commit, head.placed, tip, tuple(merge.conflicts[:100]))
+        return Head(head.commit, head.placed, theirs, tuple(merge.conflicts[:100]))
+
+    def merge(self, head: str, commit: str, label: str) -> Merge:
+        """It moves no branch."""
+        return self.repository.merge(head, commit, self._message(label), self._ref(commit))
 
     def _unplaced(self) -> list[str]:
         origin, own = self.state.origin, self.state.result.unplaced_commit

@@ -111,11 +111,11 @@ def note_request(state: Delivery, request: ChangeRequest, change: Change) -> Non
     publication = _publication(state)
     earlier, publication.request = publication.request, request
     if request.state == "merged" and not (earlier and earlier.state == "merged"):
-        close_work(state, change)
+        close_work(state, change, request.head, state.result.pushed_commit or request.head)
 
 
-def close_work(state: Delivery, change: Change) -> None:
-    change.emit(messages.CloseWork(state.result.holder, state.result.next_number()))
+def close_work(state: Delivery, change: Change, *heads: str) -> None:
+    change.emit(messages.CloseWork(state.result.holder, state.result.next_number(), heads))
 
 
 def wants_a_fix(state: Delivery) -> bool:

@@ -12,6 +12,7 @@ from tutti.executions.commands import Archive
 from tutti.executions.model import Issue
 from tutti.forges import inert_plain
 from tutti.git.landing import InTheWay, Target
+from tutti.git.merging import Merge
 from tutti.landing import messages
 from tutti.landing.messages import Head
 from tutti.landing.model import Landing
@@ -47,7 +48,7 @@ class ResultEffects:
             self.steps.performer(messages.Land, _land),
             self.steps.performer(messages.Lend, _lend),
             Performer(messages.Tidy, self._tidy, "job", self._not_tidied),
-            Performer(messages.CloseWork, self._close_work),
+            Performer(messages.CloseWork, self._close_work, "git"),
         ]
 
     def _tidy(self, effect: messages.Tidy, work: Work) -> Report:
@@ -64,9 +65,11 @@ class ResultEffects:
 
     def _close_work(self, effect: messages.CloseWork, work: Work) -> Report | None:
         """Work that has gone on meanwhile stays open."""
-        state = self.steps.scene(effect, work).state
-        origin, errand = state.origin, state.result.errand
+        scene = self.steps.scene(effect, work)
+        origin, errand = scene.state.origin, scene.state.result.errand
         if origin.busy or (errand and not errand.outcome):
+            return None
+        if effect.heads and scene.branch.peek() not in (None, *effect.heads):
             return None
         if isinstance(origin.site, Issue) and origin.site.open:
             return Report(self.executions, origin.id, Archive(effect.id, "Its result was merged."))
@@ -80,7 +83,8 @@ def _examine(scene: Scene) -> Message[None]:
         edits = scene.save_edits() if state.errand.verb == "check" else []
         head = branch.gather(*edits, state.errand.proposed_commit)
         if state.errand.verb == "sync":
-            return branch.take(head, branch.target_tip(), state.target or "")
+            meeting = branch.meeting(head.commit, target := state.target or "", branch.target_tip())
+            return branch.take(head, meeting.tip, target, meeting.theirs)
         upstream = state.errand.upstream_commit
         return branch.take(head, upstream, "the draft's target") if upstream else head
 
@@ -108,6 +112,8 @@ def _land(scene: Scene) -> Message[None]:
         checks = scene.check(tried.commit, tried.tip)
         red = [each.name for each in checks if each.is_red]
         if target.has(tried.commit):
+            if set(red).difference(allowed):
+                return messages.Landed(tried.head, None)  # by the user's own merge
             break
         scene.stop_if_unwanted()
         if scene.branch.target_tip() == tried.tip:
@@ -130,13 +136,27 @@ def _merge(scene: Scene, target: Target) -> _Try:
     scene.stop_if_unwanted()
     state, repository, options = scene.state, scene.branch.repository, scene.state.errand.options
     head, tip = scene.branch.gather(), scene.branch.target_tip()
-    if repository.has_taken(tip, head.commit):
+    meeting = scene.branch.meeting(head.commit, target.branch, tip)
+    if meeting.is_merged:
+        if meeting.is_undone(scene.branch.changes_begin(head.commit)):
+            raise InTheWay(
+                f"{target.branch} took this work before, and has undone it since. To have it "
+                "again, `git revert` the commit that undid it."
+            )
         return _Try(head, tip)
-    if not (shared := repository.merge_base(tip, head.commit)):
-        raise InTheWay(f"{target.branch} shares no history with this work. Name another branch.")
-    stat = repository.diffstat(shared, head.commit)
-    message = render(__package__, "commit.md", origin=state.origin, stat=stat, options=options)
-    merge = target.candidate(tip, head.commit, inert_plain(message), options.squash)
+    merge = Merge(commit=head.commit)
+    if not meeting.is_plain:
+        merge = scene.branch.merge(head.commit, meeting.theirs, target.branch)
+    if merge.commit:
+        if not (shared := repository.merge_base(tip, merge.commit)):
+            raise InTheWay(
+                f"{target.branch} shares no history with this work. Name another branch."
+            )
+        stat = repository.diffstat(shared, merge.commit)
+        message = render(__package__, "commit.md", origin=state.origin, stat=stat, options=options)
+        # Otherwise the commits that the target has replaced would be in its history again.
+        squash = options.squash or not meeting.is_plain
+        merge = target.candidate(tip, merge.commit, inert_plain(message), squash)
     if not merge.commit:
         return _Try(Head(head.commit, head.placed, tip, tuple(merge.conflicts[:100])), tip)
     repository.set_ref(scene.branch.site.ref(f"landings/{merge.commit[:12]}"), merge.commit)

@@ -108,8 +108,12 @@ class Tidy(Step, kind="tidy_result"):
     """The step that removes an errand's worktrees."""
 
 
+@dataclass(frozen=True)
 class CloseWork(Step, kind="close_merged_work"):
     """The step that closes the work behind a result."""
+
+    heads: tuple[str, ...] = ()
+    """The commits of its branch that were merged."""
 
 
 @dataclass(frozen=True)

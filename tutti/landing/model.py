@@ -62,6 +62,8 @@ class Errand(Model):
     summary: str = ""
     """How it went, and what to do next."""
     remedy: Verb | None = None
+    dismissed: bool = False
+    """The user has taken its failure out of the inbox."""
     checks: list[CheckResult] = []
     """The last that it ran."""
 

@@ -40,14 +40,16 @@ def progress(state: Delivery, turn: Turn | None) -> Progress:
     if errand := result.errand:
         waits = _errand_waits(subject, state, errand, turn)
         return heading.standing(StatusInput(raw_status="running"), waits, _stop(subject, state))
+    failures = list(_failure(subject, state))
     if result.watched:
-        return heading.standing(StatusInput(raw_status="open"), [_draft_wait(subject, state)])
+        waits = [_draft_wait(subject, state), *failures]
+        return heading.standing(StatusInput(raw_status="open"), waits)
     last = result.errands[-1] if result.errands else None
     known = StatusInput(
         raw_status=_ENDS[last.outcome] if last and last.outcome else "completed",
         reason=last.summary if last else None,
     )
-    return heading.standing(known)
+    return heading.standing(known, failures)
 
 
 def draft_troubles(state: Delivery) -> Iterator[str]:
@@ -90,10 +92,26 @@ def _stop(subject: WorkRef, state: Delivery) -> Iterator[Action]:
         yield subject.action("cancel_command", command, number=errand.number)
 
 
+def _look(state: Delivery) -> Action:
+    work = WorkRef(kind=WORK_KINDS[state.origin.kind], id=state.origin.id)
+    return work.action("review_result", state.command("result"))
+
+
+def _failure(subject: WorkRef, state: Delivery) -> Iterator[Wait]:
+    """The user may have stopped waiting for the command, and believe that the work is delivered."""
+    for last in state.result.errands[-1:]:
+        delivers = last.verb in ("sync", "land", "publish")
+        if delivers and last.outcome == "failed" and not last.dismissed:
+            text = f"`{state.command(last.verb)}` failed. {last.summary}"
+            command = f"{state.command('result')} --cancel"
+            actions = _look(state), subject.action("dismiss", command, number=last.number)
+            yield wait(
+                subject, "user", "failure", text, last.since_unix_ms, *actions, key=last.number
+            )
+
+
 def _draft_wait(subject: WorkRef, state: Delivery) -> Wait:
-    result, origin, watch = state.result, state.origin, state.result.watch
-    work = WorkRef(kind=WORK_KINDS[origin.kind], id=origin.id)
-    look = work.action("review_result", state.command("result"))
+    result, origin, watch, look = state.result, state.origin, state.result.watch, _look(state)
     text, since = " ".join(draft_troubles(state)), watch.since_unix_ms or result.created_at_unix_ms
     untried = set(watch.troubles).difference(watch.tried_keys)
     if watch.troubles and not (untried and watch.fixes_left and not origin.halted):

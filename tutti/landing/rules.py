@@ -63,6 +63,8 @@ def in_use(result: Result, short_id: str) -> Refusal:
 def cancel(state: Delivery, command: messages.Cancel, change: Change) -> None:
     """Edits of the user's are never dropped, so a takeover only ends with `check`."""
     errand = state.result.errand
+    for last in state.result.errands[-1:]:
+        last.dismissed |= last.outcome == "failed" and command.number in (None, last.number)
     if command.number not in (None, errand and errand.number):
         return
     state.result.watch.fixes_left = 0
@@ -115,7 +117,7 @@ def landed(state: Delivery, report: messages.Landed, change: Change) -> None:
         said += " No checks are set, so nothing tested it." * (not landing.checks)
         if landing.allowed_names:
             said += f" You let it pass with {errands.red_names(landing.checks)} red."
-    drafts.close_work(state, change)
+    drafts.close_work(state, change, report.head.commit)
     end(state, "done", said, change)
 
 
@@ -128,11 +130,12 @@ def not_landed(state: Delivery, report: messages.NotLanded, change: Change) -> N
         why = f"Nothing was landed: it conflicts with {target} in {conflicts}."
     else:
         why = f"Nothing was landed: merged with {target}, it does not pass {red}."
-    if conflicts or repairs.repairable(checks):
+    at_fault = [c for c in checks if c.is_red and c.name not in errand.options.allow_failing]
+    if conflicts or repairs.repairable(at_fault):
         end(state, "failed", why, change, "sync")
     else:
-        why += f" Nor does {target} itself. Mend that, or name the check with --allow-failing."
-        end(state, "failed", why, change)
+        why += f" Nor does {target} itself." * all(c.on_base in ("fail", "error") for c in at_fault)
+        end(state, "failed", f"{why} Mend that, or name the check with --allow-failing.", change)
 
 
 def lent(state: Delivery, report: messages.Lent, change: Change) -> None:

@@ -62,12 +62,25 @@ def settings_of(state: Delivery) -> Project:
     autopilot, which has its own.
     """
     site, repository = state.origin.site, Branch(state).repository
-    if state.origin.kind == "attempt" or repository.current_branch() == state.origin.branch:
+    if state.origin.kind == "attempt" or _is_checked_out(Branch(state)):
         return state.project
     if not (project := load_project(Path(site.workspace_path))).configured:
         return site.footing.project
     project.neighbours = neighbours_in(repository)
     return project
+
+
+def _is_checked_out(branch: Branch) -> bool:
+    """Also detached, or under another name: whether HEAD has some of it that its target lacks."""
+    repository, footing = branch.repository, branch.state.origin.site.footing
+    if repository.current_branch() == branch.name:
+        return True
+    here, head = repository.resolve("HEAD"), branch.state.origin.head and branch.peek()
+    shared = here and head and repository.merge_base(here, head)
+    result = branch.state.result
+    met = (footing.base_commit, result.taken_commit, *(each.commit for each in result.landings))
+    theirs = filter(None, (*met, *map(repository.resolve, footing.bases)))
+    return bool(shared and not any(repository.is_ancestor(shared, each) for each in theirs))
 
 
 def find_hosting(repository: Repository, remote: str, configured: Sequence[Hosting]) -> Hosting:

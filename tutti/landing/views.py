@@ -110,10 +110,11 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
         request and request.state == "merged" and last in (request.head, state.result.pushed_commit)
     )
     if tip := found.target_branch and repository.resolve(HEADS + found.target_branch):
-        found.merged = found.merged or repository.has_taken(tip, last)
-        if head and not found.merged and not repository.contains(head, tip):
+        meeting = branch.meeting(last, found.target_branch or "", tip)
+        found.merged = found.merged or meeting.is_merged
+        if head and not found.merged and not repository.contains(head, meeting.theirs):
             found.target_moved = True
-            found.conflict_paths = repository.conflicts(tip, head)[:LISTED_PATHS]
+            found.conflict_paths = repository.conflicts(meeting.theirs, head)[:LISTED_PATHS]
     if not (head or found.merged):
         found.warnings.append(branch.deleted)
 
@@ -155,7 +156,10 @@ def _offers(state: Delivery, found: ResultView) -> Iterator[Verb]:
         yield "sync"
     if found.unchecked:
         yield "check"
-    yield "land"
+    if found.target_branch or not (
+        found.landing and found.landing.head_commit == found.head_commit
+    ):
+        yield "land"
     if found.target_moved:
         yield "sync"
     is_there = publication and publication.status == "published"

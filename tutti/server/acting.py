@@ -28,7 +28,7 @@ def act(app: Services, action: Action, text: str, check: Callable[[Reader], obje
     id = action.subject.id
     if action.kind == "recover":
         app.recovery.retry_failures(dry_run=False)
-    elif action.kind == "cancel_command":
+    elif action.subject.kind == "result" and action.kind in ("cancel_command", "dismiss"):
         results.cancel_result_command(app, id, results.Stop(command=action.arguments["number"]))
     elif action.kind in ("fix", "hand_back"):
         begin = results.fix_result if action.kind == "fix" else results.check_result

@@ -22,7 +22,9 @@ onto_option = click.option(
 
 @click.command("result", cls=Command)
 @click.argument("id")
-@click.option("--cancel", is_flag=True, help="Stop its command, and any further automatic `fix`.")
+@click.option(
+    "--cancel", is_flag=True, help="Stop its command and automatic `fix`, or dismiss its failure."
+)
 @click.option("--diff", is_flag=True, help="Show its changes, with later commits and repairs.")
 def show_result(id: str, cancel: bool, diff: bool) -> None:
     """Show a result: its branch, its checks and its draft.
