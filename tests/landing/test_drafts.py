@@ -90,6 +90,13 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     until(lambda: not any(tutti.get("/v1/status")["outbox"].values()))
     assert task.get()["state"] == "open"
 
+    tutti.commit({"private.txt": ""})
+    tutti.git("rebase", "--quiet", "trunk", branch := result.branch)
+    tutti.git("switch", "--quiet", "trunk")
+    result.do("land")
+    assert tutti.git("branch", "--merged", "trunk", "--list", branch)
+    assert "would publish those too" in result.do("publish", "failed")
+
 
 @pytest.mark.parametrize("forge", ["github"], indirect=True)
 def test_a_follow_up_and_the_users_commit_reach_the_first_draft(stopped, forge):

@@ -113,12 +113,12 @@ def _require_nothing_private(
     result, destination = scene.state.result, publication.destination
     local = footing.base_branch and repository.resolve(HEADS + footing.base_branch)
     shared = repository.merge_base(local, publication.commit) if local else None
+    if shared == publication.commit:
+        # The user's branch has the work itself by now, so what it had before that counts.
+        landed = (each.commit for each in result.landings if each.head_commit == shared)
+        shared = next((repository.merge_base(f"{each}^", shared) for each in landed), None)
     public = [tip, pushed or tip]
-    under = (
-        footing.base_commit,
-        result.taken_commit,
-        None if shared == publication.commit else shared,
-    )
+    under = (footing.base_commit, result.taken_commit, shared)
     for commit in () if destination.include_unpushed else filter(None, under):
         is_in = repository.is_ancestor(commit, publication.commit)
         if is_in and not any(repository.is_ancestor(commit, each) for each in public):
