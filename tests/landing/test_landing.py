@@ -105,13 +105,24 @@ def test_what_the_target_has_dropped_or_squashed_does_not_come_back(tutti):
     tutti.git("revert", "--no-edit", "trunk")
     assert "has undone it since" in clashing.do("land", "failed")
 
-    tutti.git("switch", "--quiet", plain.branch)
-    tutti.git("rm", "--quiet", "q")
-    tutti.git("commit", "--quiet", "--message", "Do without q")
-    tutti.git("switch", "--quiet", "trunk")
+    def remove(result, name):
+        tutti.git("switch", "--quiet", result.branch)
+        tutti.git("rm", "--quiet", name)
+        tutti.git("commit", "--quiet", "--message", "Do without it")
+        tutti.git("switch", "--quiet", "trunk")
+
+    remove(plain, "q")
     assert not plain.get()["merged"]
     plain.do("land")
     assert (trunk_has("p"), trunk_has("q"), plain.get()["merged"]) == (True, False, True)
+
+    later = finished(tutti, "touch s t")
+    later.do("land", squash=True)
+    remove(later, "t")
+    Task(tutti, later.id).say(f"touch u\n{report()}", reopen=True)
+    Task(tutti, later.id).until(state="closed", turn_count=2)
+    later.do("land")
+    assert [trunk_has(name) for name in "stu"] == [True, False, True]
 
     # To look at a result is not to take its settings.
     tutti.git("switch", "--quiet", "--detach", weakening.branch)

@@ -46,6 +46,12 @@ class Following:
         is_empty = repository.contains(self.base, tip)
         if is_empty or not repository.has_taken(theirs, tip):
             return tip
+        # A later commit that only takes back a part of the squashed work looks merged too.
+        was_squashed = tip != self.head and repository.contains(theirs, self.head)
+        if was_squashed and not repository.contains(
+            repository.superseding(theirs, [self.head]), tip
+        ):
+            return tip
         repository.set_ref(f"{ref}-landed", tip)
         is_gone = not repository.resolve(HEADS + self.branch)
         return theirs if is_gone or repository.replace_branch(self.branch, tip, theirs) else tip
