@@ -1,5 +1,7 @@
 """A state folder with its repository, packed so that it works wherever it is unpacked."""
 
+import os
+import pwd
 import shutil
 import sqlite3
 import sys
@@ -9,9 +11,13 @@ from pathlib import Path
 
 from tutti.lib.ids import derived_id
 
-FOLDER = Path(__file__).with_name("states")
+VERSIONS = ("0.1.0", "0.2.0")
 _KEPT = ("state", "repo", "notes.json")
 _MADE_AT_START = ("bin", "logs", "run")
+
+
+def named(*name):
+    return Path(__file__).with_name("states") / f"{'-'.join(name)}.tar.xz"
 
 
 def pack(tutti, archive, also=(), forge=None):
@@ -38,6 +44,9 @@ def _places(tutti, forge):
     # A worker names its clone after the remote's address, which is a path here.
     clone = f"remote-{derived_id(str(tutti.folder / 'remote.git'))[:8]}"
     places = {str(tutti.folder): "/@FOLDER@", sys.executable: "/@PYTHON@", project: "/@PROJECT@"}
+    # A sandbox's policy names these. The quote keeps a short one from matching inside other paths.
+    of_machine = {sys.base_prefix: "PREFIX", pwd.getpwuid(os.getuid()).pw_dir: "ACCOUNT"}
+    places |= {f'"{place}': f'"/@{mark}@' for place, mark in of_machine.items()}
     return places | {clone: "@CLONE@"} | ({forge.origin: "@FORGE@"} if forge else {})
 
 

@@ -1,6 +1,6 @@
-"""The daemon of commit 152293a, which holds back an effect of work that is named after a stage.
+"""A daemon that holds back an effect of work that is named after a stage, for `write_stages.py`.
 
-It is for `write_stages.py`, and uses that commit's names. Nothing is held that is not listed here.
+Nothing is held that is not listed here.
 """
 
 import os
@@ -11,48 +11,60 @@ from tests.reliability.points import around
 from tutti import daemon
 from tutti.autopilot.messages import StepEnded
 from tutti.autopilot.store import ATTEMPTS
-from tutti.core.errors import Refusal
-from tutti.core.paths import StateDir
-from tutti.executions.git_effects import GitEffects
-from tutti.executions.store import RUNS
+from tutti.config.paths import StateDir
+from tutti.executions.store import ISSUES, round_of
+from tutti.landing.model import HOLDER_PREFIX
+from tutti.landing.store import RESULTS
+from tutti.lib.errors import Refusal
+from tutti.rounds.effects import RoundEffects
+from tutti.rounds.messages import RoundEffect
+from tutti.runtime import dispatcher
+from tutti.runtime.aggregate import Aggregates
 from tutti.sessions.store import SESSIONS
 from tutti.solo.store import SOLO_TASKS
-from tutti.storage import workers
-from tutti.storage.aggregate import Aggregates
 
 SCRIPT = Path(os.environ["SCRIPT"])
 NOT_BEGUN = {
-    "preparing": {"prepare_run", "prepare_task"},
-    "launching": {"launch_run", "launch_task_turn"},
-    "unheard": {"turn_settled"},
-    "saving": {"save_run", "save_task"},
-    "interrupted": {"save_task"},
-    "stopping": {"cancel_session_turns", "stop_task_turn"},
-    "stopped": {"turn_settled"},
-    "closing": {"close_task"},
+    "preparing": "prepare",
+    "launching": "start_turn",
+    "unheard": "turn_settled",
+    "saving": "save",
+    "interrupted": "save",
+    "stopping": "stop_turn",
+    "stopped": "turn_settled",
+    "closing": "close_task",
+    "syncing": "examine_result",
+    "landing": "land_result",
+    "tidying": "tidy_result",
+    "pushing": "push_result",
 }
 DONE_BUT_NOT_REPORTED = {
-    "prepared": {"prepare_run", "prepare_task"},
-    "paused": {"prepare_run"},
-    "saved": {"save_run", "save_task"},
+    "prepared": "prepare",
+    "paused": "prepare",
+    "saved": "save",
+    "synced": "examine_result",
+    "landed": "land_result",
 }
 
 
-@around(workers.Workers, "_attempt")
+@around(dispatcher.Workers, "_attempt")
 def _(self, work):
     _hold_if_listed(NOT_BEGUN, self._db, work.lease)
     yield
 
 
-@around(workers.Workers, "_conclude")
+@around(dispatcher.Workers, "_conclude")
 def _(self, work, report):
     _hold_if_listed(DONE_BUT_NOT_REPORTED, self._db, work.lease)
     yield
 
 
-@around(GitEffects, "_save")
+@around(RoundEffects, "_save")
 def _(self, effect, work):
-    if _name(self.db, effect).endswith("-unsaved"):
+    name = _name(self.benches.db, effect)
+    if self._setting(effect).round.repair:
+        _hold(name)
+    if name.endswith("-unsaved"):
         raise Refusal("workspace_operation_failed", "The repository cannot be written.")
     yield
 
@@ -68,16 +80,22 @@ def _(self, id, message):
 
 def _hold_if_listed(stages, db, lease):
     name = _name(db, lease.effect())
-    if lease.kind in stages.get(name.partition("-")[2], ()):
+    if lease.kind == stages.get(name.partition("-")[2]):
         _hold(name)
 
 
 def _name(db, effect):
-    for field, table in ("run_id", RUNS), ("task_id", SOLO_TASKS), ("session_id", SESSIONS):
-        with db.read() as reader:
-            if hasattr(effect, field) and (found := table.get(reader, getattr(effect, field))):
-                return found.title.removeprefix("$ : ")
-    return ""
+    with db.read() as reader:
+        work = _work_of(reader, effect)
+    return work.title.removeprefix("$ : ") if work else ""
+
+
+def _work_of(reader, effect):
+    if isinstance(effect, RoundEffect) and effect.owner.kind == "issue":
+        return round_of(reader, ISSUES.require(reader, effect.owner.id), effect.number)[0]
+    result = RESULTS.get(reader, effect.subject.removeprefix(HOLDER_PREFIX))
+    task = SOLO_TASKS.get(reader, result.work_id if result else effect.subject)
+    return task or SESSIONS.get(reader, getattr(effect, "session_id", ""))
 
 
 def _hold(name):
@@ -86,5 +104,5 @@ def _hold(name):
         time.sleep(0.2)
 
 
-workers.WORKERS["fast"] = 64
+dispatcher.WORKERS.update(fast=64, git=64)
 daemon.serve(StateDir())

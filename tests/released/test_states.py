@@ -18,15 +18,16 @@ def as_recorded(now, recorded):
     return now
 
 
-@pytest.mark.parametrize("version", ["0.1.0"])
+@pytest.mark.parametrize("version", archive.VERSIONS)
 def test_a_released_state_folder_opens_whole_and_its_work_goes_on(stopped, version):
-    archive.unpack(archive.FOLDER / f"{version}.tar.xz", tutti := stopped)
+    archive.unpack(archive.named(version), tutti := stopped)
     notes = json.loads((tutti.folder / "notes.json").read_text())
     tutti.start(workspace_id=notes["workspace"])
 
     for path, recorded in notes["replies"].items():
-        # That release left the list empty, whatever the Runs had made.
-        if recorded.pop("latestOutputs", None) == []:
+        # Version 0.1.0 left the list empty, whatever the Runs had made.
+        if recorded.get("latestOutputs") == []:
+            del recorded["latestOutputs"]
             assert tutti.get(path)["latestOutputs"]
         assert as_recorded(tutti.get(path), recorded) == recorded, path
     assert [turn["outcome"] for turn in tutti.idle(notes["unheard"])] == ["completed"]

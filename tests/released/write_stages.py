@@ -1,6 +1,4 @@
-"""Has commit 152293a write state folders in which work is stopped at every stage.
-
-`tools/snapshot stages CHECKOUT` runs this inside that commit, with its daemon and its test helpers.
+"""Has this version write state folders in which work is stopped at every stage.
 
 A piece of work is named OWNER-STAGE, and its agent adds that name to a file of that name. The
 stage says where it stops: in a script below, or in `holding_daemon.py`. Then the daemon is killed.
@@ -20,6 +18,7 @@ import yaml
 from tests.autopilot import pilot
 from tests.forges.fixtures import FAKES
 from tests.harness import AGENT, Tutti, task
+from tests.landing.driver import Result
 from tests.operating import said, written_issue
 from tests.released import archive
 from tests.solo import driver
@@ -39,11 +38,17 @@ touch installed"""
 CHECK = """ls >> "$SCRIPT/checked"
 for name in $(ls | grep -e -checking); do hold $name; done
 test -e installed && ! test -e broken"""
+REPAIR = "name=$(ls | grep -e -repairing); rm -f broken; echo $name > $name"
 FINAL_CHECK = "for name in $(ls | grep -e -final); do hold $name; done"
 
 PREPARING = ("preparing", "setup", "setup-killed", "prepared", "launching")
 AFTER_PREPARING = ("working", "unheard", "saving", "saved")
 ON_A_WORKER = ("setup", "working", "saving", "checking")
+ERRANDS = {
+    "sync": ("syncing", "synced", "repairing"),
+    "land": ("landing", "landed", "tidying"),
+    "publish": ("pushing",),
+}
 ENDLESS = ("stopping", "stopped", "interrupted", "unsaved")
 
 
@@ -56,7 +61,10 @@ class Writer:
         (tutti.folder / "home/.gitconfig").write_text(identity)
         tutti.write("not-down")
         tutti.write("not-killed")
+        tutti.write("repair", REPAIR)
         checks = [_command("check", CHECK), _command("final", FINAL_CHECK) | {"when": "final"}]
+        # Or a check that is held would keep all others from their turn.
+        checks = [each | {"parallel": True} for each in checks]
         project = {"setup": [_command("setup", SETUP)], "checks": checks}
         tutti.commit({".tutti.yaml": yaml.safe_dump(project), ".gitignore": "installed\nplace-*\n"})
 
@@ -114,7 +122,9 @@ def _command(name, script):
 def _script(name):
     owner, _, stage = name.partition("-")
     script = f"echo {name} >> {name}"
-    if owner == "solo":
+    if stage == "repairing" and owner != "result":
+        script += "; touch broken"
+    if owner in ("solo", "result"):
         script += f"; {driver.report()}"
     if stage in ("working", "killed", "placed", *ENDLESS):
         script += f"\n{HOLD}\nhold {name}"
@@ -134,6 +144,7 @@ def write_runs(writer, owner, checking):
     )
     writer.execution(owner, "final")
     writer.execution(owner, "killed")
+    writer.execution(owner, "repairing")
 
     (place := tutti.repo / f"place-{owner}").mkdir()
     for folder in (place, tutti.repo):
@@ -155,7 +166,7 @@ def write_runs(writer, owner, checking):
 
 
 def write_solo_tasks(writer):
-    stages = (*PREPARING, *AFTER_PREPARING, "killed", "checking", "checking-killed")
+    stages = (*PREPARING, *AFTER_PREPARING, "killed", "checking", "checking-killed", "repairing")
     for stage in stages:
         writer.solo(stage)
     writer.reached(*(f"solo-{stage}" for stage in stages))
@@ -168,6 +179,22 @@ def write_solo_tasks(writer):
     (closing := writer.solo("closing")).until(state="open")
     closing.post("close")
     writer.reached("solo-closing")
+
+
+def write_results(writer):
+    """Each is meant for a branch of its own name, which has moved since the work began."""
+    tutti, results = writer.tutti, {}
+    for verb, stages in ERRANDS.items():
+        for name in (f"result-{stage}" for stage in stages):
+            solo = driver.submit(tutti, f": {name}\n{_script(name)}", close_policy="done")
+            solo.until(state="closed")
+            tutti.git("switch", "--quiet", "--create", name)
+            tutti.commit({name if name == "result-repairing" else "moved": "theirs\n"})
+            tutti.git("switch", "--quiet", "trunk")
+            Result(tutti, solo.id).begin(verb, **({} if verb == "publish" else {"onto": name}))
+            results[name] = solo.id
+    writer.reached(*results)
+    return results
 
 
 def take_ticket(writer, project, stage, body="implement: {write}"):
@@ -195,11 +222,12 @@ def write_local(tutti, forge):
     def allow(runs):
         commands = {"one": AGENT, "two": pilot.AGENT}
         agents = {id: {"provider": "acp", "command": each} for id, each in commands.items()}
-        tutti.configure(agents=agents, limits={"runsPerWorkspace": runs})
+        tutti.configure(agents=agents, limits={"runsPerWorkspace": runs}, forges=[forge.hosting])
 
     allow(runs=99)
     writer, project = Writer(tutti), pilot.Pilot(tutti, forge)
     tutti.start()
+    results = write_results(writer)
     write_runs(writer, "plan", "checking")
     write_runs(writer, "issue", "checking-killed")
     write_solo_tasks(writer)
@@ -219,7 +247,7 @@ def write_local(tutti, forge):
         packed.extractall(tutti.folder / "backup")
     (draft,) = forge.requests
     draft = {name: getattr(draft, name) for name in ("branch", "base", "title", "body")}
-    writer.stop(tickets=writer.tickets, draft=draft)
+    writer.stop(tickets=writer.tickets, draft=draft, results=results)
 
 
 def write_on_a_worker(cluster):
@@ -234,23 +262,23 @@ def write_on_a_worker(cluster):
     writer.stop(worker)
 
 
-def main(into):
-    turns = "script/turns.jsonl"
+def main(version):
+    logs = ("script/turns.jsonl", "script/checked")
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Tutti(Path(folder).resolve() / "t")) as tutti,
         FAKES["gitlab"](tutti.folder / "forge") as forge,
     ):
         write_local(tutti, forge)
-        archive.pack(tutti, into / "stages-local.tar.xz", (turns, "forge", "backup"), forge)
+        archive.pack(tutti, archive.named(version, "stages"), (*logs, "forge", "backup"), forge)
     with (
         tempfile.TemporaryDirectory() as folder,
         Cluster(Path(folder).resolve() / "t", checkInSeconds=2) as cluster,
     ):
         write_on_a_worker(cluster)
-        also = (turns, "remote.git", "alpha/state")
-        archive.pack(cluster.tutti, into / "stages-worker.tar.xz", also)
+        also = (*logs, "remote.git", "alpha/state")
+        archive.pack(cluster.tutti, archive.named(version, "worker"), also)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1])

@@ -72,5 +72,4 @@ if __name__ == "__main__":
         FAKES["gitlab"](tutti.folder / "forge") as forge,
     ):
         write(tutti, forge)
-        archive.FOLDER.mkdir(exist_ok=True)
-        archive.pack(tutti, archive.FOLDER / f"{sys.argv[1]}.tar.xz")
+        archive.pack(tutti, archive.named(sys.argv[1]))
