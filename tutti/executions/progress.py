@@ -180,11 +180,10 @@ def _undecided(execution: Execution, checkpoint: Checkpoint, text: str) -> Itera
         at = (ended and ended.settled_at_unix_ms) or since
         need = wait(subject, "user", reason, " ".join(filter(None, said)), at, *actions)
         yield need.but(expected=bool(ended and ended.outcome == "canceled" and not ended.timed_out))
-    if not gave_up:
-        again = (
-            "Tutti will wake the planner again." if ended else f"{text} Tutti will wake it again."
-        )
-        yield wait(subject, "tutti", "backoff", again, since, wake)
+    if ended and not gave_up:
+        yield wait(subject, "tutti", "backoff", "Tutti will wake the planner again.", since)
+    elif not gave_up:
+        yield wait(subject, "tutti", "backoff", f"{text} Tutti will wake it again.", since, wake)
 
 
 def _person_waits(execution: Execution) -> Iterator[Wait]:

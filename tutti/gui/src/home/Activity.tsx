@@ -27,7 +27,7 @@ const KINDS: Partial<Record<Work["source"], string>> = { agent: "Conversation", 
 export function Activity() {
   return (
     <>
-      <WorkList title="Running" query={LIVE} empty="Nothing is running." />
+      <WorkList title="Under way" query={LIVE} empty="Nothing is under way." />
       <WorkList
         title="Finished"
         query={FINISHED}

@@ -69,7 +69,7 @@ export function NewConversation({
       </Composer>
       <p className="muted small">
         {choice.on
-          ? "The agent proposes a plan. Once you accept it, the work lands on a branch of its own."
+          ? "The agent proposes a plan. Once you accept it, the work goes on a branch of its own."
           : "Without Tutti Mode there is no plan: the agent works directly in your checkout."}
       </p>
       {agent.troubles}

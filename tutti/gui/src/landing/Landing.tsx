@@ -102,6 +102,7 @@ function Offers({ result }: { result: Result }) {
       http.POST(`${RESULT}/${verb}`, { ...pathOf(result), body: {} }),
   });
   const close = () => setAsking(undefined);
+  const isRed = result.verdict?.checks.some((check) => check.status !== "pass");
   return (
     <>
       {result.offers.length > 0 && (
@@ -112,7 +113,7 @@ function Offers({ result }: { result: Result }) {
                 <Button
                   key={verb}
                   icon={OFFERS[verb].icon}
-                  variant={index ? undefined : "primary"}
+                  variant={index || (isRed && verb === "land") ? undefined : "primary"}
                   busy={send.isPending && send.variables === verb}
                   onClick={() =>
                     verb === "land" || verb === "publish" ? setAsking(verb) : send.mutate(verb)

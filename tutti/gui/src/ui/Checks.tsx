@@ -43,7 +43,9 @@ function CheckLine({ check }: { check: Check }) {
       <StatusIcon status={check.status} label={OUTCOMES[check.status]} />
       <span className="check-title grow">
         <span className="strong truncate">{check.name}</span>
-        {check.status === "error" && <Badge tone="danger">Could not run</Badge>}
+        {["fail", "error"].includes(check.status) && (
+          <Badge tone="danger">{OUTCOMES[check.status]}</Badge>
+        )}
         {check.remarks?.map((remark) => (
           <Badge key={remark}>{remark.charAt(0).toUpperCase() + remark.slice(1)}</Badge>
         ))}
