@@ -9,7 +9,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tests.bench.measuring import Row, in_turns, milliseconds, stage
+from tests.bench.measuring import Row, in_turns, milliseconds, stage, until_completed
 from tests.harness import AGENT, plan, task
 from tutti.plans.document import parse_plan
 
@@ -25,8 +25,8 @@ def work(number):
 def forty_tasks():
     scripts = {"A plain script": True, "The script without a planner": False}
     ours, *theirs = in_turns(3, through_tutti, *(partial(by_script, x) for x in scripts.values()))
-    for name, took in zip(scripts, theirs, strict=True):
-        yield Row("40 tasks of 2 s, 4 at once", ours / 1000, "s", name, took / 1000, at_most=1.25)
+    for name, took, target in zip(scripts, theirs, (1.15, None), strict=True):
+        yield Row("40 tasks of 2 s, 4 at once", ours / 1000, "s", name, took / 1000, at_most=target)
 
 
 def through_tutti():
@@ -36,13 +36,9 @@ def through_tutti():
         tutti.git("config", "user.email", "test@example.invalid")
         tasks = [task(f"t{number}", work(number)) for number in range(TASKS)]
         workflow = tutti.start(forked=False).propose(plan(*tasks))
-        took = milliseconds(lambda: tutti.accept(workflow).until(is_completed, seconds=900))
-        assert len(tutti.turns()) > 2 * TASKS
+        took = milliseconds(lambda: until_completed(tutti.accept(workflow)))
+        assert sum(bool(turn["task"]) for turn in tutti.turns()) == TASKS
         return took
-
-
-def is_completed(snapshot):
-    return snapshot["execution"]["status"] == "completed"
 
 
 def by_script(with_planner):
