@@ -41,7 +41,7 @@ def strings(value):
 
 
 def as_tool(command):
-    words = shlex.split(command)[1:-1]
+    words = [word for word in shlex.split(command)[1:] if word != "--json"]
     first_flag = next(index for index, word in enumerate(words) if word.startswith("--"))
     flags = words[first_flag:]
     arguments = {name[2:]: value for name, value in zip(flags[::2], flags[1::2], strict=True)}

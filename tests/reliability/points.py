@@ -19,7 +19,7 @@ from tutti.forges.api import Api
 from tutti.git.command import Git
 from tutti.jobs.host import Jobs
 from tutti.runtime import outbox
-from tutti.runtime.aggregate import Aggregates, Leased
+from tutti.runtime.aggregate import Aggregates, Leased, Provided
 from tutti.runtime.dispatcher import Workers
 from tutti.sessions.messages import Journaled
 from tutti.storage import group_commit
@@ -157,6 +157,8 @@ def _effect_name(reader, lease):
 
 
 def _message_names(reader, message):
+    if isinstance(message, Provided):
+        message = message.message
     if not isinstance(message, Leased):
         answered = reader.value("select count(*) from requests")
         return [f"{type(message).__name__} after {answered} requests"]

@@ -95,7 +95,8 @@ def working(on: str) -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    wheel = SpinnerColumn("dots" if is_unicode(sys.stderr) else "line")
+    # Under a live display, `sys.stderr` is a stand-in with no encoding.
+    wheel = SpinnerColumn("dots" if is_unicode(sys.__stderr__) else "line")
     columns = wheel, TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     spinner = Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False

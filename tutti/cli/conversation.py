@@ -54,7 +54,7 @@ class Follower:
     approve_as: str | None = None
     """For the demo's own plan only."""
     check: Callable[[], None] = lambda: None
-    """Called at every look. It ends the following by raising."""
+    """Called at every look, and when the daemon is gone. It ends the following by raising."""
     outcome: Json = field(default_factory=dict)
     _telling: Telling = field(default_factory=Telling)
     _sent: list[str] = field(default_factory=list)
@@ -81,7 +81,7 @@ class Follower:
 
     def _follow(self, kind: str, id: str, look: Callable[[Json], str | None]) -> str:
         patience = KEY_SECONDS if screen.interactive() else 2
-        return follow(self.client, kind, id, look, patience, self.way_back)
+        return follow(self.client, kind, id, look, patience, self.way_back, self.check)
 
     def _converse(self, progress: Json) -> str | None:
         session = self.client.get(self._session_path, limit=1)["session"]

@@ -25,6 +25,7 @@ def follow(
     look: Callable[[Json], Result | None],
     patience: float = 5,
     way_back: str = "",
+    before_restart: Callable[[], None] = lambda: None,
 ) -> Result:
     """Gives `look` the work's progress until it returns something.
 
@@ -38,6 +39,7 @@ def follow(
                 return result
             revision, restarts = progress["revision"], 0
         except Unreachable as failure:
+            before_restart()
             # A daemon that was stopped on purpose removes its listener file.
             if not client.state.listener.exists() or restarts == RESTARTS:
                 how = f": `{way_back}` goes on" if way_back else ""

@@ -24,6 +24,7 @@ from tutti.progress.status import Status, StatusInput, derive_status
 from tutti.sessions.model import Turn
 from tutti.storage.database import Database, Reader, Transaction
 from tutti.storage.events import Event
+from tutti.storage.redacting import without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -195,7 +196,9 @@ class Index:
         )
         if ref.kind == "session":
             _yield_to_owner(reader, ref, entry)
-        return entry, outline.own_sessions
+        # As it will be stored, or one with a secret would differ from its record for ever.
+        stored = Entry.model_validate_json(without_secrets(entry.model_dump_json()))
+        return stored, outline.own_sessions
 
 
 def _stir(tx: Transaction, ref: Ref) -> None:
