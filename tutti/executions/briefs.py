@@ -49,7 +49,8 @@ def for_checkpoint(execution: Execution) -> str:
     """The evidence at the active checkpoint, and the commands that resolve it."""
     checkpoint = _active(execution)
     run, on_offer = execution.run_of(checkpoint), execution.acceptable(checkpoint)
-    steps = guidance.next_steps(execution)
+    # Work on offer is there to be judged. Giving up stays allowed, and every other wake names it.
+    steps = [each for each in guidance.next_steps(execution) if not on_offer or each.verb != "stop"]
     return render(
         __package__,
         "wake.md",

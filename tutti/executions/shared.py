@@ -5,7 +5,7 @@ parts are frozen, and a rule that changes one first takes its `own` copy.
 """
 
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from pydantic import ConfigDict
 
@@ -37,17 +37,34 @@ _FROZEN: dict[type[Model], type[Model]] = {
 _PLAIN = {frozen: plain for plain, frozen in _FROZEN.items()}
 
 
+class _Row(NamedTuple):
+    part: Model
+    stored: tuple[tuple[str, str], str]
+    """Its item in `Reader.bodies`."""
+
+
+_LISTED = "select value from json_each(?)"
+_VERSION = "rowid || ':' || stamp"
+
+
 def read(reader: Reader, table: Table[Part], issue_id: str) -> list[Part]:
-    """All of an Issue's rows of that table, oldest first. Only a changed row is parsed."""
-    known, parts = _parsed(table.name, issue_id), []
-    sql = f"select id, body from {table.name} where issue_id = ? order by rowid"
-    for id, body in reader.rows(sql, issue_id):
-        entry = known.get(id)
-        if not entry or entry[0] != body:
-            entry = known[id] = body, _FROZEN[table.model].model_validate_json(body)
-        reader.bodies[table.name, id] = body
-        parts.append(entry[1])
-    return cast(list[Part], parts)
+    """All of an Issue's rows of that table, oldest first. Only a changed row is fetched."""
+    versions = f"select {_VERSION} as version from {table.name} where issue_id = ? order by rowid"
+    wanted = reader.value(f"select group_concat(version, ' ') from ({versions})", issue_id) or ""
+    last = _last_read(table.name, issue_id)
+    # Other threads read other versions meanwhile, so this one works on a copy.
+    known, in_order = last.copy(), wanted.split()
+    if new := set(in_order).difference(known):
+        numbers = ",".join(version.partition(":")[0] for version in new)
+        sql = f"select {_VERSION}, id, body from {table.name} where rowid in ({_LISTED})"
+        for version, id, body in reader.rows(sql, f"[{numbers}]"):
+            part = _FROZEN[table.model].model_validate_json(body)
+            known[version] = last[version] = _Row(part, ((table.name, id), body))
+        for outdated in set(known).difference(in_order):
+            last.pop(outdated, None)
+    rows = [known[version] for version in in_order]
+    reader.bodies.update([row.stored for row in rows])
+    return cast(list[Part], [row.part for row in rows])
 
 
 def is_shared(part: Task | Run | Checkpoint) -> bool:
@@ -61,6 +78,6 @@ def own(part: Part) -> Part:
 
 
 @lru_cache(maxsize=3 * 8)
-def _parsed(table: str, issue_id: str) -> dict[str, tuple[str, Model]]:
-    """By id, the last body that was read and its document. Eight Issues are remembered."""
+def _last_read(table: str, issue_id: str) -> dict[str, _Row]:
+    """By version. Eight Issues are remembered."""
     return {}

@@ -262,3 +262,17 @@ def check_output(db: sqlite_utils.Database) -> None:
         "create trigger evidence_output_removed after delete on evidence_artifacts begin "
         "delete from evidence_outputs where rowid = (old.record << 32) + old.sequence; end"
     )
+
+
+@migrations()
+def stamps(db: sqlite_utils.Database) -> None:
+    """A stamp stands for one version of a row. It is random, since a count may be rolled back."""
+    for name in ("tasks", "runs", "checkpoints"):
+        stamp = f"update {name} set stamp = random()"
+        db.execute(f"alter table {name} add column stamp integer")
+        db.execute(stamp)
+        for verb, when in (("added", "insert"), ("changed", "update of body")):
+            db.execute(
+                f"create trigger {name}_{verb} after {when} on {name} "
+                f"begin {stamp} where rowid = new.rowid; end"
+            )
