@@ -38,7 +38,9 @@ _PLAIN = {frozen: plain for plain, frozen in _FROZEN.items()}
 
 
 class _Row(NamedTuple):
+    key: str
     part: Model
+    at_rest: bool
     stored: tuple[tuple[str, str], str]
     """Its item in `Reader.bodies`."""
 
@@ -47,8 +49,11 @@ _LISTED = "select value from json_each(?)"
 _VERSION = "rowid || ':' || stamp"
 
 
-def read(reader: Reader, table: Table[Part], issue_id: str) -> list[Part]:
-    """All of an Issue's rows of that table, oldest first. Only a changed row is fetched."""
+def read(reader: Reader, table: Table[Part], issue_id: str) -> tuple[dict[str, Part], list[str]]:
+    """An Issue's rows of that table by id, oldest first, and the ids of those not at rest.
+
+    Only a changed row is fetched.
+    """
     versions = f"select {_VERSION} as version from {table.name} where issue_id = ? order by rowid"
     wanted = reader.value(f"select group_concat(version, ' ') from ({versions})", issue_id) or ""
     last = _last_read(table.name, issue_id)
@@ -59,12 +64,26 @@ def read(reader: Reader, table: Table[Part], issue_id: str) -> list[Part]:
         sql = f"select {_VERSION}, id, body from {table.name} where rowid in ({_LISTED})"
         for version, id, body in reader.rows(sql, f"[{numbers}]"):
             part = _FROZEN[table.model].model_validate_json(body)
-            known[version] = last[version] = _Row(part, ((table.name, id), body))
+            key = part.task_id if isinstance(part, Task) else id
+            row = _Row(key, part, _is_at_rest(part), ((table.name, id), body))
+            known[version] = last[version] = row
         for outdated in set(known).difference(in_order):
             last.pop(outdated, None)
     rows = [known[version] for version in in_order]
     reader.bodies.update([row.stored for row in rows])
-    return cast(list[Part], [row.part for row in rows])
+    parts = cast(dict[str, Part], {row.key: row.part for row in rows})
+    return parts, [row.key for row in rows if not row.at_rest]
+
+
+def _is_at_rest(part: Model) -> bool:
+    match part:
+        case Task():
+            return part.status in ("not_started", "completed") or not part.active
+        case Checkpoint():
+            return part.status not in ("pending", "active") and part.checking != "running"
+        case Run():
+            return not part.rounds or part.rounds[-1].ended_at_unix_ms is not None
+    raise TypeError(type(part))
 
 
 def is_shared(part: Task | Run | Checkpoint) -> bool:

@@ -81,22 +81,20 @@ def load(reader: Reader, issue: Issue, config: Config) -> Execution:
 
 def _with_its_parts(reader: Reader, issue: Issue) -> Execution:
     """Whatever is under way, or waits for a decision, is its own copy."""
-    execution, id, under_way = Execution(issue), issue.issue_id, set[str | None]()
-    for task in shared.read(reader, TASKS, id):
-        if task.status not in ("not_started", "completed") and task.active:
-            under_way.add((task := shared.own(task)).latest_run_id)
-        execution.tasks[task.task_id] = task
-    for checkpoint in shared.read(reader, CHECKPOINTS, id):
-        if checkpoint.status in ("pending", "active") or checkpoint.checking == "running":
-            under_way.add((checkpoint := shared.own(checkpoint)).subject_run_id)
-        execution.checkpoints[checkpoint.checkpoint_id] = checkpoint
-    pooled = bool(issue.footing.project.keep)
-    for run in shared.read(reader, RUNS, id):
-        is_live = run.rounds and run.rounds[-1].ended_at_unix_ms is None
-        if is_live or run.run_id in under_way or (pooled and run.worktree):
-            run = shared.own(run)
-        execution.runs[run.run_id] = run
-    return execution
+    tasks, busy_tasks = shared.read(reader, TASKS, issue.issue_id)
+    checkpoints, busy_checkpoints = shared.read(reader, CHECKPOINTS, issue.issue_id)
+    runs, live_runs = shared.read(reader, RUNS, issue.issue_id)
+    busy_runs = {
+        *live_runs,
+        *(tasks[id].latest_run_id for id in busy_tasks),
+        *(checkpoints[id].subject_run_id for id in busy_checkpoints),
+    }
+    if issue.footing.project.keep:
+        busy_runs.update(id for id, run in runs.items() if run.worktree)
+    tasks |= {id: shared.own(tasks[id]) for id in busy_tasks}
+    checkpoints |= {id: shared.own(checkpoints[id]) for id in busy_checkpoints}
+    runs |= {id: shared.own(runs[id]) for id in busy_runs if id and id in runs}
+    return Execution(issue, tasks, runs, checkpoints)
 
 
 def as_saved(reader: Reader, issue: Issue, config: Config) -> Execution:
