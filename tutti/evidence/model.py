@@ -1,10 +1,10 @@
 """Records and their evidence, as clients see them. Times are milliseconds since 1970."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from tutti.lib.model import Json, Model
+from tutti.lib.model import Json, Model, Name
 from tutti.progress.status import Health, Status, StatusVerdict
 from tutti.sessions.model import ChatMessage
 
@@ -14,22 +14,10 @@ Lane = Literal["queued", "running", "awaiting_approval", "succeeded", "failed", 
 Completeness = Literal["complete", "windowed", "partial", "unavailable"]
 
 
-class Ref(Model):
+class Ref(Name):
     """The name of a record: its kind and id."""
 
-    model_config = ConfigDict(frozen=True)
-
     kind: Kind
-    id: str
-
-    @property
-    def key(self) -> str:
-        return f"{self.kind}:{self.id}"
-
-    @classmethod
-    def from_key(cls, key: str) -> Self:
-        kind, _, id = key.partition(":")
-        return cls.model_validate({"kind": kind, "id": id})
 
 
 class EvidenceRef(Ref):

@@ -1,7 +1,7 @@
 """The base of all data that is stored or sent."""
 
 import posixpath
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -43,3 +43,21 @@ class Stamped(Model):
 
     created_at_unix_ms: int = 0
     updated_at_unix_ms: int = 0
+
+
+class Name(Model):
+    """The base of the names that are a kind and an id."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    id: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+    @classmethod
+    def from_key(cls, key: str) -> Self:
+        kind, _, id = key.partition(":")
+        return cls.model_validate({"kind": kind, "id": id})

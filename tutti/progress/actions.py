@@ -1,11 +1,10 @@
 """What the user can do about a piece of work."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
-from tutti.lib.model import Json, Model
+from tutti.lib.model import Json, Model, Name
 
 WorkKind = Literal["session", "plan", "execution", "task", "attempt", "project", "result"]
 ActionKind = Literal[
@@ -47,22 +46,10 @@ How = Literal["send", "open", "terminal"]
 """A client sends it to the daemon, opens the work for a closer look, or shows its command."""
 
 
-class WorkRef(Model):
+class WorkRef(Name):
     """The name of a piece of work: its kind and id."""
 
-    model_config = ConfigDict(frozen=True)
-
     kind: WorkKind
-    id: str
-
-    @property
-    def key(self) -> str:
-        return f"{self.kind}:{self.id}"
-
-    @classmethod
-    def from_key(cls, key: str) -> Self:
-        kind, _, id = key.partition(":")
-        return cls.model_validate({"kind": kind, "id": id})
 
     def action(self, kind: ActionKind, command: str, **arguments: str | int) -> "Action":
         named = {to_camel(name): value for name, value in arguments.items()}
