@@ -6,6 +6,7 @@ A commit here is a string that lists the Runs whose work it holds.
 import itertools
 import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,13 @@ class StillClock(Clock):
         return 1_000_000 + self._offset
 
 
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        Database(path := Path(folder) / "db").close()
+        return path.read_bytes()
+
+
 class World:
     def __init__(self, **settings):
         self._folder = tempfile.TemporaryDirectory()
@@ -80,7 +88,8 @@ class World:
         agents = {id: {"provider": "acp", "command": ["/bin/sh"]} for id in ("one", "two")}
         (folder / "config.yaml").write_text(yaml.safe_dump({"agents": agents} | settings))
         self.config, self.clock = LiveConfig(folder / "config.yaml"), StillClock()
-        self.db = Database(folder / "db", self.clock)
+        (folder / "db").write_bytes(_empty_database())
+        self.db, self._loaded = Database(folder / "db", self.clock), (None, None)
         self.db._writer.execute("pragma synchronous = off")
         self.sessions, self.executions = Sessions(self.db), Executions(self.db, self.config)
         effects = AgentEffects(
@@ -143,8 +152,13 @@ class World:
 
     @property
     def state(self):
-        with self.db.read() as reader:
-            return store.load(reader, store.ISSUES.require(reader, self.id), self.config.current)
+        """Loaded again only when something that it depends on has changed."""
+        version = self.id, self.db._commits, self.clock.now(), self.config.current
+        if version != self._loaded[0]:
+            with self.db.read() as reader:
+                issue = store.ISSUES.require(reader, self.id)
+                self._loaded = version, store.load(reader, issue, self.config.current)
+        return self._loaded[1]
 
     @property
     def status(self):
