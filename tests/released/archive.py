@@ -20,6 +20,12 @@ def named(*name):
     return Path(__file__).with_name("states") / f"{'-'.join(name)}.tar.xz"
 
 
+def give_an_identity(tutti):
+    """Or Git would put the machine's name into its logs."""
+    identity = "[user]\nname = Test\nemail = test@example.invalid\n"
+    (tutti.folder / "home/.gitconfig").write_text(identity)
+
+
 def pack(tutti, archive, also=(), forge=None):
     for state in (tutti.state.root, *tutti.folder.glob("*/state/workers/*")):
         for name in _MADE_AT_START:

@@ -56,9 +56,7 @@ class Writer:
     def __init__(self, tutti):
         self.tutti, self.executions, self.tasks, self.tickets = tutti, {}, {}, {}
         tutti.daemon_module = "tests.released.holding_daemon"
-        # Git would put the machine's name into its logs.
-        identity = "[user]\nname = Test\nemail = test@example.invalid\n"
-        (tutti.folder / "home/.gitconfig").write_text(identity)
+        archive.give_an_identity(tutti)
         tutti.write("not-down")
         tutti.write("not-killed")
         tutti.write("repair", REPAIR)

@@ -17,6 +17,7 @@ SEARCH = "/v1/evidence/records?query=heliotrope"
 
 
 def write(tutti, forge):
+    archive.give_an_identity(tutti)
     commands = {"one": AGENT, "two": pilot.AGENT}
     tutti.configure(agents={id: {"provider": "acp", "command": c} for id, c in commands.items()})
     tutti.commit({".tutti.yaml": "checks: [test -e README.md]\n"})
