@@ -61,7 +61,8 @@ class Worker:
         self.own = self.state / "workers" / name
         self.state.mkdir(parents=True)
         own = {id: {"provider": "acp", "command": AGENT, "env": {"AGENT": name}} for id in agents}
-        (self.state / "config.yaml").write_text(yaml.safe_dump({"agents": own, "jobNiceness": 0}))
+        settings = {"jobNiceness": 0, "sandbox": {"write": [str(cluster.tutti.script)]}}
+        (self.state / "config.yaml").write_text(yaml.safe_dump({"agents": own} | settings))
         self.env = cluster.tutti.env | {"TUTTI_STATE_DIR": str(self.state), "MACHINE": name}
         self.env["DB_PASS"] = f"only-on-{name}"
         where = ["--temporal", cluster.temporal.address, "--name", name]
