@@ -3,37 +3,37 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import partial
 
 import psutil
 
-from tests.bench.measuring import Row, megabytes, milliseconds, stage
+from tests.bench.measuring import Row, in_turns, megabytes, milliseconds, stage
 from tests.waiting import until
 
-CANCELS, BATCH = 300, 10
+CANCELS, BATCH, ROUNDS = 200, 10, 3
+LOADS = {"8 agents print 5,000 lines a second": (8, 5000, 3), "64 agents stream": (64, 20, 5)}
 
 
 def cancel_under_load():
     with stage() as tutti:
-        idle = _p99_of_cancel(tutti.start(forked=False))
-        loads = {
-            "8 agents print 5,000 lines a second": (8, 5000, 3),
-            "64 agents stream": (64, 20, 5),
-        }
-        for name, (agents, lines, target) in loads.items():
-            with _printing(tutti, agents, lines):
-                busy = _p99_of_cancel(tutti)
-            yield Row(f"p99 of a cancel while {name}", busy, "ms", "Idle", idle, at_most=target)
+        tutti.start(forked=False)
+        idle, *loaded = in_turns(
+            ROUNDS,
+            partial(_p99_of_cancel, tutti),
+            *(partial(_p99_beside, tutti, agents, lines) for agents, lines, _ in LOADS.values()),
+        )
+    for (name, (*_, target)), busy in zip(LOADS.items(), loaded, strict=True):
+        yield Row(f"p99 of a cancel while {name}", busy, "ms", "Idle", idle, at_most=target)
 
 
-@contextmanager
-def _printing(tutti, agents, lines):
+def _p99_beside(tutti, agents, lines):
     sessions = _start(tutti, agents, lines)
-    yield
+    p99 = _p99_of_cancel(tutti)
     for session in sessions:
         _cancel(tutti, session)
     for session in sessions:
         assert tutti.idle(session)[0]["outcome"] == "canceled"
+    return p99
 
 
 def _start(tutti, agents, lines):
