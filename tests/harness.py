@@ -257,7 +257,15 @@ class Tutti:
 
     def turns(self, **where):
         """What the scripted agent logged at the start of each of its turns."""
-        log = self.script / "turns.jsonl"
+        return self._logged("turns.jsonl", where)
+
+    def told(self, **where):
+        """All that it was told. Whether a checkpoint comes as a wake or in a reply is a race."""
+        records = self.turns(**where) + self._logged("next.jsonl", where)
+        return "\n".join(each["prompt"] for each in records)
+
+    def _logged(self, name, where):
+        log = self.script / name
         lines = log.read_text().splitlines(keepends=True) if log.exists() else []
         records = [json.loads(line) for line in lines if line.endswith("\n")]
         return [each for each in records if where.items() <= each.items()]

@@ -7,7 +7,7 @@
 - Feedback is answered by revising with the file `revised.md`.
 - At a wake it only says what is in the file `silent`, if that exists. If `rework-<task>` exists for
   its task, that is reworked as `<task>-2` with this content. Otherwise it takes the first command,
-  after `planner-seconds`, and goes on with each checkpoint that a reply brings.
+  after `planner-seconds`, and goes on with each checkpoint that a reply brings (`next.jsonl`).
 - Before it judges a task, it runs the file `before-<task>` as a script, if that exists.
 - A repair runs the file `repair` as a script, if it exists, and so by default changes nothing.
 - A reviewer gives the verdict in the file `verdict`, `goal_satisfied` by default, or `none`.
@@ -32,6 +32,11 @@ def setting(name, default=None):
     return (SCRIPT / name).read_text() if (SCRIPT / name).exists() else default
 
 
+def log(name, record):
+    with (SCRIPT / name).open("a") as file:
+        file.write(json.dumps(record) + "\n")
+
+
 def respond(turn):
     record = {
         "job": os.environ["TUTTI_JOB_ID"],
@@ -44,8 +49,7 @@ def respond(turn):
         "prompt": turn.prompt,
         "context": turn.host_context,
     }
-    with (SCRIPT / "turns.jsonl").open("a") as log:
-        log.write(json.dumps(record) + "\n")
+    log("turns.jsonl", record)
     if tokens := int(setting("tokens", 0)):
         turn.usage = {"inputTokens": tokens, "outputTokens": 0, "totalTokens": tokens}
 
@@ -97,7 +101,8 @@ def coordinate(turn):
     time.sleep(float(setting("planner-seconds", 0)))
     brief = turn.prompt
     while brief and setting("silent") is None:
-        brief = resolve(turn, brief)
+        if brief := resolve(turn, brief):
+            log("next.jsonl", {"session": os.environ["TUTTI_AGENT_SESSION_ID"], "prompt": brief})
 
 
 def resolve(turn, brief):

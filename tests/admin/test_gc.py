@@ -97,8 +97,7 @@ def test_a_completed_plan_frees_its_worktrees_and_keeps_a_runs_ignored_file(tutt
     assert (ignored["files"], runs["other"]["ignoredWork"]) == (["reports/audit.md"], None)
     assert Path(ignored["folder"], "reports/audit.md").read_text() == "findings\n"
     shown = said(tutti, "execution", "show", execution.id)
-    wakes = "".join(each["prompt"] for each in tutti.turns(session=execution.source))
-    for text in (shown, wakes):
+    for text in (shown, tutti.told(session=execution.source)):
         assert ("reports/audit.md" in text, "It changed nothing" in text) == (True, False)
 
 

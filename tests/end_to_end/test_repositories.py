@@ -57,7 +57,7 @@ def test_worktrees_are_set_up_and_checked_by_the_frozen_rules(tutti):
     assert "Cannot run 'no-such-program'" in done["headChecks"][2]["detail"]
     red = done["headChecks"][1]
     assert (red["detail"][:3], red["baseDetail"][:3]) == ("new", "old")
-    assert "is new.\n> old" in tutti.turns(session=execution.source)[-1]["prompt"]
+    assert "is new.\n> old" in tutti.told(session=execution.source).partition("Goal Review")[2]
     assert red["changedFiles"] == [".tutti.yaml"]
     assert [each["action"] for each in done["audit"]] == ["completed_in_disagreement"]
     assert not {".env", "installed"} & execution.files().keys()

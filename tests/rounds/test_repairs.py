@@ -36,8 +36,8 @@ def test_a_red_check_and_a_conflict_are_mended_in_their_own_conversations(tutti)
     (repair,) = plan.runs()["second"]["repairs"]
     assert repair["text"] == "Repair 1, of the conflict in log.txt: the agent changed the work."
     assert f"{repair['text']} 10 tokens" in said(tutti, "execution", "show", end["shortId"])
-    wakes = [each["prompt"] for each in tutti.turns(session=plan.source)]
-    assert not any("FAILED" in each or "merge_conflict" in each for each in wakes)
+    told = tutti.told(session=plan.source)
+    assert ("FAILED" in told, "merge_conflict" in told) == (False, False)
     record = tutti.get(f"/v1/evidence/records/run/{plan.runs()['red']['runId']}")
     assert "1, 10 tokens" in str(record)
 
