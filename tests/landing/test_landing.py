@@ -102,7 +102,10 @@ def test_what_the_target_has_dropped_or_squashed_does_not_come_back(tutti):
     assert ((tutti.repo / "text").read_text(), trunk_has("private")) == ("both\n", False)
     assert dropped not in tutti.git("rev-list", "trunk")
 
+    assert "trunk already has this work" in said(tutti, "result", clashing.id)
     tutti.git("revert", "--no-edit", "trunk")
+    shown = said(tutti, "result", clashing.id)
+    assert ("has undone it since" in shown, "already has" in shown) == (True, False)
     assert "has undone it since" in clashing.do("land", "failed")
 
     def remove(result, name):
@@ -123,6 +126,12 @@ def test_what_the_target_has_dropped_or_squashed_does_not_come_back(tutti):
     Task(tutti, later.id).until(state="closed", turn_count=2)
     later.do("land")
     assert [trunk_has(name) for name in "stu"] == [True, False, True]
+
+    tutti.git("branch", "apart", tutti.git("commit-tree", "-m", "Apart", "trunk^{tree}"))
+    before = tip(tutti, weakening.branch)
+    for verb in ("sync", "land"):
+        assert "apart shares no history" in weakening.do(verb, "failed", onto="apart")
+    assert tip(tutti, weakening.branch) == before
 
     # To look at a result is not to take its settings.
     tutti.git("switch", "--quiet", "--detach", weakening.branch)

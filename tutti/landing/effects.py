@@ -14,6 +14,7 @@ from tutti.forges import inert_plain
 from tutti.git.landing import InTheWay, Target
 from tutti.git.merging import Merge
 from tutti.landing import messages
+from tutti.landing.meeting import UNDONE
 from tutti.landing.messages import Head
 from tutti.landing.model import Landing
 from tutti.landing.steps import LENT_WORKTREE, Scene, Steps
@@ -84,6 +85,7 @@ def _examine(scene: Scene) -> Message[None]:
         head = branch.gather(*edits, state.errand.proposed_commit)
         if state.errand.verb == "sync":
             meeting = branch.meeting(head.commit, target := state.target or "", branch.target_tip())
+            meeting.require_shared_history(target)
             return branch.take(head, meeting.tip, target, meeting.theirs)
         upstream = state.errand.upstream_commit
         return branch.take(head, upstream, "the draft's target") if upstream else head
@@ -137,22 +139,16 @@ def _merge(scene: Scene, target: Target) -> _Try:
     state, repository, options = scene.state, scene.branch.repository, scene.state.errand.options
     head, tip = scene.branch.gather(), scene.branch.target_tip()
     meeting = scene.branch.meeting(head.commit, target.branch, tip)
+    meeting.require_shared_history(target.branch)
     if meeting.is_merged:
         if meeting.is_undone(scene.branch.changes_begin(head.commit)):
-            raise InTheWay(
-                f"{target.branch} took this work before, and has undone it since. To have it "
-                "again, `git revert` the commit that undid it."
-            )
+            raise InTheWay(UNDONE.format(target.branch))
         return _Try(head, tip)
     merge = Merge(commit=head.commit)
     if not meeting.is_plain:
         merge = scene.branch.merge(head.commit, meeting.theirs, target.branch)
     if merge.commit:
-        if not (shared := repository.merge_base(tip, merge.commit)):
-            raise InTheWay(
-                f"{target.branch} shares no history with this work. Name another branch."
-            )
-        stat = repository.diffstat(shared, merge.commit)
+        stat = repository.diffstat(repository.merge_base(tip, merge.commit) or tip, merge.commit)
         message = render(__package__, "commit.md", origin=state.origin, stat=stat, options=options)
         # Otherwise the commits that the target has replaced would be in its history again.
         squash = options.squash or not meeting.is_plain

@@ -4,6 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tutti.git import Repository
+from tutti.git.landing import InTheWay
+
+UNDONE = (
+    "{} took this work before, and has undone it since. To have it again, `git revert` the commit "
+    "that undid it."
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Meeting:
     def is_plain(self) -> bool:
         return not (self.dropped or self.copied)
 
-    @property
+    @cached_property
     def is_merged(self) -> bool:
         """Later commits may take back a part of what was copied, so no older tip counts then."""
         if self.copied == self.head:
@@ -36,6 +42,10 @@ class Meeting:
         if not self.copied and self.repository.has_taken(self.tip, self.head):
             return True
         return not self.is_plain and self.repository.contains(self.theirs, self.head)
+
+    def require_shared_history(self, target: str) -> None:
+        if not self.repository.merge_base(self.theirs, self.head):
+            raise InTheWay(f"{target} shares no history with this work. Name another branch.")
 
     def is_undone(self, since: str) -> bool:
         """Whether the tip has each file of the work as it was before, as after a revert."""

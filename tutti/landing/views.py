@@ -7,6 +7,7 @@ from tutti.forges import DraftState, Thread
 from tutti.git import GitError
 from tutti.git.refs import HEADS
 from tutti.landing.branch import Branch
+from tutti.landing.meeting import UNDONE
 from tutti.landing.model import Delivery, Errand, Landing, Verb
 from tutti.landing.origins import OriginKind, Verdict
 from tutti.landing.progress import draft_troubles
@@ -42,6 +43,8 @@ class ResultView(Model):
     conflict_paths: list[str] = []
     merged: bool = False
     """By its content, so a squash or a rebase counts."""
+    undone: bool = False
+    """It was merged, and the target has since reverted all of it."""
     landing: Landing | None
     publication: Publication | None
     draft: DraftState | None
@@ -112,6 +115,7 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
     if tip := found.target_branch and repository.resolve(HEADS + found.target_branch):
         meeting = branch.meeting(last, found.target_branch or "", tip)
         found.merged = found.merged or meeting.is_merged
+        found.undone = meeting.is_merged and meeting.is_undone(branch.changes_begin(last))
         if head and not found.merged and not repository.contains(head, meeting.theirs):
             found.target_moved = True
             found.conflict_paths = repository.conflicts(meeting.theirs, head)[:LISTED_PATHS]
@@ -120,6 +124,8 @@ def _look_at_git(state: Delivery, found: ResultView) -> None:
 
 
 def _warnings(found: ResultView) -> Iterator[str]:
+    if found.undone:
+        yield UNDONE.format(found.target_branch)
     if found.merged or not (head := found.head_commit):
         return
     if found.unchecked and found.verdict:

@@ -64,7 +64,7 @@ def print_way_on(found: Json, shown_commit: str | None = None) -> None:
     if landing and landing["allowedNames"]:
         red = ", ".join(landing["allowedNames"])
         lines.append(screen.text(f"It was landed although this was red: {red}.", "yellow"))
-    if found["merged"]:
+    if found["merged"] and not found["undone"]:
         lines.append(screen.text(f"{found['targetBranch']} already has this work."))
     elif landing and landing["headCommit"] == found["headCommit"]:
         lines.append(screen.text(f"It was landed on {landing['branch']}."))

@@ -32,7 +32,7 @@ export function Landing({ id, shownCommit }: { id: string; shownCommit?: string 
   const refused = command?.verb === "land" && command.outcome === "failed" && command.checks;
   return (
     <section className="stack" aria-label="Landing">
-      {result.merged && command?.verb !== "land" && (
+      {result.merged && !result.undone && command?.verb !== "land" && (
         <Notice tone="success">{result.targetBranch} has this work.</Notice>
       )}
       {result.warnings.map((warning) => (
