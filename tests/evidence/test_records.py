@@ -153,10 +153,18 @@ def test_tuttis_own_prompts_match_no_search(ground):
     ground.end("a")
     wake = messages.Submit(session_id="a", submit_id="w", text="A checkpoint", origin="tutti")
     ground.sessions.handle("a", wake)
+    ground.open("b")
+    ground.end("b")
+    text = "Much to say. " * 6000 + "A checkpoint"
+    long = messages.Submit(session_id="b", submit_id="w", text=text, origin="tutti")
+    ground.sessions.handle("b", long)
 
     with ground.pages("a") as pages:
         assert pages.messages(None, 9, False).items[-1].message.text == "A checkpoint"
     assert ground.ids(query="checkpoint") == []
+    ground.send("b", text)
+    ground.end("b")
+    assert ground.ids(query="checkpoint") == ["b"]
 
 
 def test_a_fault_in_a_projection_stops_no_work_and_is_made_good(ground, monkeypatch, caplog):

@@ -87,6 +87,19 @@ def test_a_plan_leaves_one_trail_from_its_conversation_to_its_checks(tutti):
     assert tutti.http("GET", f"{RECORDS}?statuses=great").status == 400
 
 
+def test_the_end_of_a_very_long_output_is_found_until_its_session_is_deleted(tutti):
+    execution = tutti.run(task("a", "echo a > a.txt; seq 30000; echo zebra$((6*7))"))
+    execution.reaches("completed")
+
+    (found,) = tutti.get(f"{RECORDS}?query=zebra42&sources=plan")["records"]
+    assert (found["title"], found["match"]["text"][-13:]) == ("Do a", "30000 zebra42")
+    listing = items(tutti, f"{RECORDS}/run/{found['ref']['id']}/artifacts", "artifact")
+    assert found["match"]["artifactId"] in [each["artifactId"] for each in listing]
+
+    tutti.ok("DELETE", f"agent-sessions/{execution.runs()['a']['agentSessionId']}")
+    assert listed(tutti, "query=zebra42") == []
+
+
 def test_a_control_hits_only_the_turn_it_was_offered_for_and_long_input_is_kept_whole(tutti):
     session, _ = tutti.held_turn(title="Held")
     path = f"{RECORDS}/session/{session}"

@@ -50,7 +50,8 @@ class Artifacts:
 
     def end_of(self, artifact: StoredArtifact, most: int) -> str:
         """The last bytes of its file as text, or nothing if there is no such file."""
-        found = self.preview(ArtifactContent(**dict(artifact)), -most, most)
+        # To compare its digest would be to read all of it.
+        found = self.preview(ArtifactContent(**dict(artifact) | {"sha256": None}), -most, most)
         return base64.b64decode(found.preview_base64 or "").decode(errors="replace")
 
     def file(self, artifact: ArtifactContent) -> Path:

@@ -21,7 +21,7 @@ from tutti.evidence.sources.results import observe_result
 from tutti.lib.model import Model
 from tutti.lib.secrets import redact
 from tutti.progress.status import Status, StatusInput, derive_status
-from tutti.sessions.model import Turn
+from tutti.sessions.model import ChatMessage, Turn
 from tutti.storage.database import Database, Reader, Transaction
 from tutti.storage.events import Event
 from tutti.storage.redacting import without_secrets
@@ -88,11 +88,14 @@ class Index:
     def before_commit(self, tx: Transaction) -> None:
         for turn in (each for each in tx.stirred if isinstance(each, Turn)):
             _stir(tx, Ref(kind="session", id=turn.agent_session_id))
-        if not (tx.written or tx.removed or tx.troubled):
+        long = [each for each in tx.stirred if isinstance(each, ChatMessage) and each.artifact]
+        if not (tx.written or tx.removed or tx.troubled or long):
             return
         tx.execute("savepoint evidence")
         try:
             self._refresh(tx, self._touched(tx))
+            for message in long:
+                search.index_long_message(tx, self._files, message)
         except sqlite3.OperationalError:
             raise
         except Exception:

@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from tutti.evidence.artifacts import Artifacts
 from tutti.evidence.model import SearchMatch, StoredArtifact
 from tutti.lib.secrets import redact
+from tutti.sessions.model import ChatMessage
 from tutti.storage.database import Reader, Transaction
 
 MOST_WORDS = 12
 PREFIX_LENGTH = 8
 """The longest that the index of titles holds. A longer one would read all of its matches."""
 SHORTEST_ID = 4
-PASS_BYTES, FAILURE_BYTES = 32 * 1024, 256 * 1024
-"""How much of the end of a check's output is searched."""
+END_BYTES, END_BYTES_OF_A_PASS = 256 * 1024, 32 * 1024
+"""How much is searched of a check's output, or of a message that went to a file."""
 _SEQUENCE_BITS = 32
 """A message is indexed under its record's position, followed by its own sequence."""
 _BATCH = 128
@@ -143,12 +144,29 @@ def index_output(
     tx: Transaction, files: Artifacts, artifact: StoredArtifact, position: int, sequence: int
 ) -> None:
     """Has a check's output found, the first time that it is seen."""
+    if artifact.kind == "check":
+        _index_end(tx, files, artifact, position, sequence)
+
+
+def index_long_message(tx: Transaction, files: Artifacts, message: ChatMessage) -> None:
+    """The database has only its start. Tutti's own prompts match no search."""
+    sql = (
+        "select body, owner, sequence from evidence_artifacts "
+        "join evidence_sessions on session_id = holder where id = ?"
+    )
+    if message.role != "tutti":
+        for body, position, sequence in tx.rows(sql, f"message:{message.id}"):
+            _index_end(tx, files, StoredArtifact.model_validate_json(body), position, sequence)
+
+
+def _index_end(
+    tx: Transaction, files: Artifacts, artifact: StoredArtifact, position: int, sequence: int
+) -> None:
     key = (position << _SEQUENCE_BITS) + sequence
-    if artifact.kind == "check" and not tx.value(
-        "select 1 from evidence_outputs where rowid = ?", key
-    ):
-        text = files.end_of(artifact, PASS_BYTES if artifact.outcome == "pass" else FAILURE_BYTES)
-        tx.execute("insert into evidence_outputs (rowid, text) values (?, ?)", key, redact(text))
+    if not tx.value("select 1 from evidence_outputs where rowid = ?", key):
+        most = END_BYTES_OF_A_PASS if artifact.outcome == "pass" else END_BYTES
+        text = redact(files.end_of(artifact, most))
+        tx.execute("insert into evidence_outputs (rowid, text) values (?, ?)", key, text)
 
 
 def _latest(indexes: Sequence[Callable[[int], int]], position: int) -> int:

@@ -159,6 +159,7 @@ def _append(tx: Transaction, message: ChatMessage) -> None:
         message.text,
         message.model_dump_json(exclude={"sequence", "text"}, exclude_none=True),
     )
+    tx.stirred.append(message)
 
 
 def _delete(tx: Transaction, session: Session) -> None:

@@ -55,7 +55,7 @@ class Transaction(Reader):
         self.outbox_changed = False
         self.written: list[Model] = []
         self.stirred: list[Model] = []
-        """Those that were written with a change from which nothing follows."""
+        """Those that were written with a change from which no status follows."""
         self.troubled: list[str] = []
         """The subjects of effects that have failed, or have got a fresh start."""
         self.removed: list[tuple[str, str]] = []

@@ -276,3 +276,19 @@ def stamps(db: sqlite_utils.Database) -> None:
                 f"create trigger {name}_{verb} after {when} on {name} "
                 f"begin {stamp} where rowid = new.rowid; end"
             )
+
+
+@migrations()
+def long_messages(db: sqlite_utils.Database) -> None:
+    """The end of one is indexed under the record that owns its session, which may outlive it."""
+    db.execute(
+        """
+        create trigger evidence_long_message_removed after delete on messages
+        when json_extract(old.detail, '$.artifact') is not null begin
+            delete from evidence_outputs where rowid = (
+                select (owner << 32) + sequence from evidence_artifacts
+                join evidence_sessions on session_id = holder where id = 'message:' || old.id
+            );
+        end
+        """
+    )
