@@ -17,6 +17,7 @@ import psutil
 import yaml
 
 from tests.forks import ForkedDaemon, is_marked
+from tests.killing import kill_all
 from tests.waiting import until
 from tutti.agents.commands import COMMANDS
 from tutti.config.listener import read_listener
@@ -164,9 +165,7 @@ class Tutti:
 
     def close(self):
         while left := self.processes():
-            for process in left:
-                with suppress(psutil.Error):
-                    process.kill()
+            kill_all(left)
         if self.daemon:
             self.daemon.wait()
         # Killed runners leave theirs, and each one makes every later sandbox slower to build.

@@ -3,16 +3,15 @@
 import hashlib
 import json
 import math
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 import yaml
 
 from tests.autopilot.pilot import ROOT, shell, steps
 from tests.forges.fake import EMPTY_PAGE, LOST, OUTSIDER, RATE_LIMIT
 from tests.harness import wait_for_file
+from tests.killing import kill_all
 from tests.operating import environment
 from tests.reliability.aftermath import job_processes
 from tests.waiting import until
@@ -252,10 +251,7 @@ def test_stopping_ends_all_processes_and_a_dead_agent_is_never_started_again(pil
 
     assert "gave no report" in pilot.ends(silent, "failed")["reason"]
     assert len(pilot.turns(silent, "reminded")) == 1
-    for process in job_processes(tutti, pilot.reaches(dying, "implement")["job"]):
-        # Once the runner is dead, the daemon ends the others too.
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    kill_all(job_processes(tutti, pilot.reaches(dying, "implement")["job"]))
     assert "interrupted" in pilot.ends(dying, "blocked")["reason"]
     until(lambda: (tutti.script / "checking").exists() and (tutti.script / "drafted").exists())
     tutti.kill()

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.harness import Tutti
+from tests.killing import kill_all
 from tests.waiting import until
 from tutti.config.settings import Config
 
@@ -61,8 +62,7 @@ def baseline(name):
             try:
                 yield next(line.split()[1] for line in process.stdout if line[:8] == "address ")
             finally:
-                for each in [*psutil.Process(process.pid).children(recursive=True), process]:
-                    each.kill()
+                kill_all([*psutil.Process(process.pid).children(recursive=True), process])
 
 
 def milliseconds(action):

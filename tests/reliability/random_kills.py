@@ -13,6 +13,7 @@ import psutil
 import yaml
 
 from tests.harness import Execution, plan, task
+from tests.killing import kill_all
 from tests.reliability import aftermath
 
 KILLS = 14
@@ -73,9 +74,7 @@ def _kill(tutti, chance):
             if process.pid != tutti.daemon.pid and kind in ("everything", _kind(tutti, process)):
                 fitting.append(process)
     chance.shuffle(fitting)
-    for process in fitting if kind == "everything" else fitting[:1]:
-        with suppress(psutil.Error):
-            process.kill()
+    kill_all(fitting if kind == "everything" else fitting[:1])
     return [kind] if fitting else []
 
 

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 from tests.harness import plan, task, wait_for_file
+from tests.killing import kill_all
 from tests.reliability import aftermath
 from tests.reliability.issues import start_issue
 from tests.waiting import until
@@ -72,8 +73,7 @@ def test_a_torn_last_journal_line_costs_only_that_line(tutti):
     (turn,) = tutti.turns(task="torn")
     until(lambda: len(tutti.messages(turn["session"])) == 3)
     tutti.kill()
-    for process in aftermath.job_processes(tutti, turn["job"]):
-        process.kill()
+    kill_all(aftermath.job_processes(tutti, turn["job"]))
     with (tutti.state.jobs / turn["job"] / "journal.jsonl").open("ab") as journal:
         journal.write(b'{"type": "said", "number": 8, "kind": "text", "text": "Whole"}\n')
         journal.write(b'{"type": "said", "number": 9, "kind": "text", "text": "To\xc3\0\0\0')

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.harness import wait_for_file
+from tests.killing import kill_all
 from tests.reliability import aftermath
 from tests.reliability.aftermath import is_alive, kept_file
 from tests.reliability.issues import start_issue
@@ -48,9 +49,7 @@ def strays(stopped):
         return pids
 
     yield read
-    for process in seen:
-        if process.is_running():
-            process.kill()
+    kill_all(seen)
 
 
 def survivors(pids):
@@ -118,9 +117,8 @@ def test_a_killed_runner_or_agent_fails_its_run_and_keeps_its_edits(
     execution = start_issue(tutti, a=f"{EDIT}; {leave_strays('pids')}; {FOREVER}")
     pids, (turn,) = strays("pids"), tutti.turns()
     agent = psutil.Process(turn["pid"])
-    for name, process in {"runner": agent.parent(), "agent": agent}.items():
-        if name in victims and process.is_running():
-            process.kill()
+    processes = {"runner": agent.parent(), "agent": agent}
+    kill_all(process for name, process in processes.items() if name in victims)
 
     run = settled(execution, "a")
     assert (run["status"], bool(run["errorMessage"])) == ("failed", True)

@@ -13,6 +13,7 @@ import psutil
 
 from tests.agents.adapters import job
 from tests.forks import FORKS
+from tests.killing import kill_all
 from tests.waiting import until
 from tutti.agents.interface import AgentOptions, Settings, TurnEnd, TurnRequest
 
@@ -75,8 +76,7 @@ class Turn:
         return "".join(event["text"] for event in self.all("text"))
 
     def kill_agent(self):
-        for child in psutil.Process(self.process.pid).children():
-            child.kill()
+        kill_all(psutil.Process(self.process.pid).children())
 
     def close(self):
         """End what this turn started, which the job runner finds the same way."""
