@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -117,6 +118,20 @@ def test_an_attached_file_is_read_by_its_own_work_alone(tutti, tmp_path):
     said(tutti, "gc", "--apply")
     left = {each.name for each in tutti.state.attachments.glob("*/*")}
     assert left == {"my_log.txt", "large.bin"}
+
+
+def test_files_reach_the_tasks_of_a_goal_that_is_too_long_to_be_kept_whole(tutti, tmp_path):
+    (file := tmp_path / "plan.md").write_text(plan(task("a")))
+    (notes := tmp_path / "notes.txt").write_text("Notes")
+    outcome = data(tutti, "run", "A long log. " * 6000, "--file", file, "--attach", notes)
+
+    tutti.write("silent")
+    execution = tutti.accept(tutti.get(f"workflows/{outcome['workflowId']}"))
+    execution.at("initial_schedule")
+    execution.command("schedule", task_ids_json='["a"]')
+
+    (path,) = attached(until(lambda: tutti.turns(task="a"))[0])
+    assert Path(path).read_text() == "Notes"
 
 
 def test_a_plan_of_ones_own_is_reviewed_printed_run_and_accounted_for(tutti, tmp_path):

@@ -20,6 +20,7 @@ from tutti.plans.model import Decision, Plan, TaskAssignment, Terms, Workflow
 from tutti.runtime import ledger
 from tutti.sessions import store as sessions
 from tutti.sessions.activation import mode_is_off
+from tutti.sessions.attachments import start_of
 from tutti.sessions.model import ActivationRevision, Session, TurnRecord
 from tutti.sessions.workspaces import Workspace
 from tutti.storage.database import Database
@@ -81,7 +82,7 @@ class PlanService:
             if first := ledger.replay(reader, identity, messages.Proposed):
                 return first
             earlier = actor.PLANS.get(reader, revises)
-            goal = sessions.request_in_force(reader, session.id)[:GOAL_LENGTH]
+            goal = start_of(sessions.request_in_force(reader, session.id), GOAL_LENGTH)
         if earlier:
             rules.require_revisable(earlier, session.id)
         elif revises:

@@ -55,6 +55,12 @@ def names_in(text: str) -> dict[str, str]:
     return {id: name for name, id in _MENTION.findall(text)}
 
 
+def start_of(text: str, length: int) -> str:
+    """With the mentions that come later, since its reader could not otherwise see those files."""
+    later = (each[0] for each in _MENTION.finditer(text) if each.end() > length)
+    return "\n".join([text[:length], *later])
+
+
 def without_mentions(text: str) -> str:
     return _MENTION.sub("", text)
 

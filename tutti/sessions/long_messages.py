@@ -7,6 +7,7 @@ from tutti.agents.journal import MESSAGE_LIMIT, Artifact
 from tutti.jobs.folder import JobFolder
 from tutti.lib.files import write_durably
 from tutti.lib.ids import derived_id
+from tutti.sessions.attachments import start_of
 from tutti.sessions.model import ChatMessage
 
 PREVIEW_CHARACTERS = 20_000
@@ -25,4 +26,4 @@ def shorten(message: ChatMessage, jobs: Path) -> None:
     digest, id = hashlib.sha256(data).hexdigest(), folder_id(message.agent_session_id)
     message.artifact = Artifact(job_id=id, name=f"{digest}.txt", size=len(data), sha256=digest)
     write_durably(JobFolder(jobs / id).artifacts / message.artifact.name, data)
-    message.text = message.text[:PREVIEW_CHARACTERS]
+    message.text = start_of(message.text, PREVIEW_CHARACTERS)
