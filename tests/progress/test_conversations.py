@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -174,3 +175,18 @@ def test_a_question_is_told_from_other_question_marks(words, asks):
         summary=words,
     )
     assert ends_with_a_question(turn) == asks
+
+
+@pytest.mark.parametrize("pieces", [1, 7, 300])
+def test_a_question_at_the_end_of_a_long_message_is_kept(tmp_path, pieces):
+    with closing(Ground(tmp_path)) as ground:
+        ground.open("s")
+        ground.say("s", "First this. ")
+        for _ in range(pieces):
+            ground.say("s", "Much to say. " * (900 // pieces), more=True)
+        ground.say("s", "Which one?", more=True)
+        turn = ground.turn("s")
+    start, end = turn.summary.split(" […] ")
+    assert (start[:11], len(turn.summary) <= 4000) == ("First this.", True)
+    assert ("Much to say. " * 900 + "Which one?").endswith(end)
+    assert (ends_with_a_question(turn), len(end) > 1000) == (True, True)

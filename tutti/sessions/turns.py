@@ -28,6 +28,7 @@ from tutti.sessions.model import (
 )
 
 SUMMARY_LENGTH = 4000
+_GAP = " […] "
 RETRY_SECONDS = 15 * 60
 """For a provider that names no time to come back, and for a login that may have been renewed."""
 FIRST_OUTAGE_SECONDS = 5
@@ -293,7 +294,15 @@ def _record(conversation: Conversation, turn: TurnRecord, entry: Said, change: C
         )
     if entry.kind == "text" and not turn.reminded:
         so_far = turn.summary if turn.summary_message == id else ""
-        turn.summary, turn.summary_message = (so_far + entry.text)[:SUMMARY_LENGTH], id
+        turn.summary, turn.summary_message = _abridged(so_far + entry.text), id
+
+
+def _abridged(words: str) -> str:
+    """The end stays, since a conclusion or a question for the user comes last."""
+    if len(words) <= SUMMARY_LENGTH:
+        return words
+    half = (SUMMARY_LENGTH - len(_GAP)) // 2
+    return words[:half] + _GAP + words[-half:]
 
 
 def _spend(conversation: Conversation, turn: TurnRecord, usage: Usage) -> None:
