@@ -45,7 +45,7 @@ OPERATIONS = (
 """
 
 _ENDS = ("head", "base", "source_branch", "target_branch")
-RATE_LIMIT, EMPTY_PAGE, LOST = "rate limit", "empty page", "lost reply"
+RATE_LIMIT, EMPTY_PAGE, NONSENSE, LOST = "rate limit", "empty page", "nonsense", "lost reply"
 BOT, MEMBER, OUTSIDER = "tutti-bot", "member", "outsider"
 USERS = (BOT, MEMBER, OUTSIDER)
 
@@ -63,6 +63,8 @@ class Comment:
     review: int | None = None
     state: str = "COMMENTED"
     """Of a review on GitHub."""
+    internal: bool = False
+    """GitLab shows it to members alone."""
 
 
 @dataclass
@@ -253,7 +255,7 @@ class FakeForge:
     def fail(self, operation, kind, times=1, skip=0):
         """Spoil the next `times` calls of an operation (of any, for None), after `skip` good ones.
 
-        `kind` is an HTTP status, RATE_LIMIT, EMPTY_PAGE or LOST. It may also be a function, which
+        `kind` is an HTTP status, RATE_LIMIT, EMPTY_PAGE, NONSENSE or LOST. Or a function, which
         runs once the call has taken effect and before its reply: the place to kill a daemon.
         `times=math.inf` lasts until `faults.clear()`.
         """
@@ -351,6 +353,8 @@ class FakeForge:
                 return self.rate_limited(int(time.time() + self.rate_limit_seconds))
             if isinstance(fault, int):
                 return fault, {}, {"message": f"Failed with {fault}"}
+            if fault == NONSENSE:
+                return 200, {}, {"unheard": "of"}
             call.emptied = fault == EMPTY_PAGE
             try:
                 status, reply = self.perform(call)

@@ -241,7 +241,8 @@ def _note(comment):
     note = {"id": comment.id, "body": comment.body, "author": _person(comment.author)}
     position = {"new_path": comment.path, "new_line": comment.line, "old_line": None}
     on_line = {"type": "DiffNote", "position": position} if comment.path else {"type": None}
-    return note | {"system": False, "resolved": comment.resolved} | on_line
+    flags = {"system": False, "internal": comment.internal, "resolved": comment.resolved}
+    return note | flags | on_line
 
 
 def _discussion(note):

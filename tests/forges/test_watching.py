@@ -237,6 +237,18 @@ def test_a_repository_without_drafts_has_a_way_on(forge, client, pushed):
 
 
 @on_gitlab
+def test_an_internal_note_reaches_no_agent(forge, client, draft, made):
+    ticket = forge.add_ticket("Export")
+    for text in ("Private", "Public"):
+        forge.add_thread(made, text).internal = text == "Private"
+        ticket.comments.append(forge.comment(text, author=MEMBER, internal=text == "Private"))
+
+    (thread,) = client.open_threads(draft)
+    remarks = [*thread.remarks, *client.ticket_comments(ticket.number)]
+    assert [each.body for each in remarks] == ["Public", "Public"]
+
+
+@on_gitlab
 def test_a_pipeline_on_a_merge_of_the_head_counts_for_that_head_alone(forge, client, draft, made):
     forge.merged_results = True
     forge.set_ci(made, "passed")

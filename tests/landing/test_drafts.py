@@ -1,11 +1,12 @@
 """A result's draft, from `publish` to merged, against the fake forges."""
 
 import json
+import math
 
 import pytest
 
 from tests.autopilot.pilot import Pilot, use_scripted_agents
-from tests.forges.fake import OUTSIDER
+from tests.forges.fake import NONSENSE, OUTSIDER
 from tests.harness import plan, task
 from tests.landing.driver import Result, finished, needs, problems
 from tests.operating import said, shell_steps
@@ -35,6 +36,13 @@ def test_red_ci_and_a_review_are_fixed_on_the_one_draft_and_its_merge_closes_the
     assert url.endswith(f"/{draft.number}")
     assert all(each in draft.body for each in ("**Goal:** $ echo one", "Did it.", "- [ ] Docs"))
     assert "Nothing to fix" in result.do("fix")
+
+    for fault, cause in ((401, "token"), (NONSENSE, "does not understand")):
+        forge.fail(None, fault, times=math.inf)
+        (need,) = until(lambda: needs(tutti))
+        assert ("cannot be watched" in need["text"], cause in need["text"]) == (True, True)
+        forge.faults.clear()
+        until(lambda: not needs(tutti))
 
     forge.set_ci(draft, "failed", log="ERROR: a.txt lacks two")
     inline = forge.add_thread(draft, "Say two here.", "a.txt", 1)

@@ -100,7 +100,7 @@ class GitLab(HostedForge):
     def open_threads(self, request: ChangeRequest) -> list[Thread]:
         is_member, found = self._membership(), []
         for each in self._discussions(request):
-            notes = [note for note in each["notes"] if not note["system"]]
+            notes = list(filter(_is_for_an_agent, each["notes"]))
             if not notes or notes[0].get("resolved"):
                 continue
             position = notes[0].get("position") or {}
@@ -163,9 +163,7 @@ class GitLab(HostedForge):
         )
 
     def _ticket_comments(self, number: int) -> Iterator[Json]:
-        # An internal note is not for all who can read a draft, where an agent might repeat it.
-        notes = self._api.pages(f"{self._root}/issues/{number}/notes")
-        return (each for each in notes if not (each["system"] or each.get("internal")))
+        return filter(_is_for_an_agent, self._api.pages(f"{self._root}/issues/{number}/notes"))
 
     def _open_blockers(self, issue: Json) -> list[str]:
         return [
@@ -258,6 +256,11 @@ class GitLab(HostedForge):
 
     def _is_ours(self, comment: Json) -> bool:
         return bool(comment["author"]["id"] == self._account().get("id"))
+
+
+def _is_for_an_agent(note: Json) -> bool:
+    """An internal note is not for all who can read a draft, where an agent might repeat it."""
+    return not (note["system"] or note.get("internal"))
 
 
 def _request(request: Json) -> ChangeRequest:

@@ -68,3 +68,8 @@ class DraftWatcher:
                 self._not_before[result.id] = error.reset_at_unix_ms / 1000
             lasting = isinstance(error, AuthFailed | Rejected)
             return messages.DraftSeen(publication.number, error=str(error), needs_user=lasting)
+        except Exception as error:
+            # One forge's odd reply must not keep the other drafts from being watched.
+            log.exception("Could not read the draft of %s", result.id)
+            why = f"Tutti does not understand the forge's reply ({error!r}). Its log says more."
+            return messages.DraftSeen(publication.number, error=why, needs_user=True)
