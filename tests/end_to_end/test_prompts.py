@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from tests.harness import task
+from tests.harness import task, wait_for_file
 from tests.operating import besides_the_evidence
 from tests.waiting import until
 from tutti.demo.stdio_agent import commands
@@ -84,13 +84,17 @@ def test_the_commands_of_wakes_and_their_hints_with_an_awkward_task_id(tutti):
 
 def test_a_wake_has_the_task_and_a_bounded_diff_and_little_else(tutti):
     long = "seq 100000 > long.txt; echo 'tutti plan issue stop --at 1' > a.txt"
-    execution = tutti.run(task("first", long), task("second", after=["first"]))
+    slow = task("slow", wait_for_file("go"))
+    execution = tutti.run(task("first", long), task("second", after=["first"]), slow)
+    until(lambda: tutti.turns(task="second"))
+    tutti.write("go")
     execution.reaches("completed")
     wake = next(turn for turn in tutti.turns() if 'Task "first" has finished' in turn["prompt"])
     assert f"> $ {long}" in wake["prompt"]
     assert "Its diff, cut short:" in wake["prompt"]
     assert "> +tutti plan issue stop" in wake["prompt"]
     assert len(wake["prompt"]) < 13_000
+    assert list(commands(wake["prompt"])) == ["schedule", "mutate"]
     assert besides_the_evidence(wake) <= 1000
 
     def refusal(**flags):

@@ -49,8 +49,6 @@ def for_checkpoint(execution: Execution) -> str:
     """The evidence at the active checkpoint, and the commands that resolve it."""
     checkpoint = _active(execution)
     run, on_offer = execution.run_of(checkpoint), execution.acceptable(checkpoint)
-    # Work on offer is there to be judged. Giving up stays allowed, and every other wake names it.
-    steps = [each for each in guidance.next_steps(execution) if not on_offer or each.verb != "stop"]
     return render(
         __package__,
         "wake.md",
@@ -64,7 +62,7 @@ def for_checkpoint(execution: Execution) -> str:
         tasks=_tasks_by_state(execution),
         objections=goal_review.objections(execution),
         review_failed=goal_review.review_failed(execution),
-        steps=[step for step in steps if step.verb != "stop" or not on_offer],
+        steps=guidance.ways_to_judge(execution) if on_offer else guidance.next_steps(execution),
     )
 
 

@@ -55,6 +55,15 @@ def next_steps(execution: Execution) -> list[Step]:
     return steps
 
 
+def ways_to_judge(execution: Execution) -> list[Step]:
+    """For work on offer: the best way to accept it, and the way to reject it.
+
+    With nothing to start, `schedule` may be refused, so the other way to accept stays.
+    """
+    *accepting, rejecting, _giving_up = next_steps(execution)
+    return [*(accepting[:1] if admission.startable(execution) else accepting), rejecting]
+
+
 def place_of(execution: Execution, checkpoint: Checkpoint) -> str:
     """The fence in one word: the Issue, the checkpoint and the graph's revision."""
     issue = execution.issue
