@@ -2,10 +2,11 @@
 
 import uuid
 from contextlib import closing
+from functools import partial
 
 import psutil
 
-from tests.bench.measuring import Row, stage
+from tests.bench.measuring import Row, in_turns, stage
 from tests.harness import plan, task, wait_for_file
 from tests.waiting import until
 from tutti.executions.store import CHECKPOINTS, RUNS, TASKS
@@ -15,7 +16,7 @@ WARM_UP, MEASURED = 2, 15
 
 
 def one_run():
-    big, small = _milliseconds_a_run(1000), _milliseconds_a_run(100)
+    big, small = in_turns(3, *(partial(_milliseconds_a_run, size) for size in (1000, 100)))
     yield Row(
         "The daemon's time for a Run, with 1,000 tasks", big, "ms", "With 100", small, at_most=1.5
     )
