@@ -170,6 +170,19 @@ def test_a_process_that_git_leaves_behind_does_not_keep_the_lock(
         leftover.kill()
 
 
+def test_the_lock_of_a_ref_that_is_never_written_again_is_cleared(repository, user, monkeypatch):
+    monkeypatch.setattr(lock, "STALE_SECONDS", 0.05)
+    ours, theirs = (user.path / ".git/refs" / each for each in ("tutti/x/1.lock", "heads/1.lock"))
+    for each in (ours, theirs):
+        each.parent.mkdir(parents=True, exist_ok=True)
+        each.touch()
+
+    repository.set_ref("refs/tutti/x/2", user.head)
+    repository.set_ref("refs/heads/tutti-2", user.head)
+
+    assert (ours.exists(), theirs.exists()) == (False, True)
+
+
 def test_a_reset_that_failed_halfway_is_done_again(repository, user, base, tmp_path):
     worktree = repository.check_worktree(tmp_path / "check")
     worktree.reset(base, {}, [])

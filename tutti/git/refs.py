@@ -13,7 +13,8 @@ from tutti.git.lock import clear_stale
 from tutti.git.ref_files import SYMBOLIC, Unclear
 
 HEADS = "refs/heads/"
-_OURS = ("refs/tutti/", f"{HEADS}tutti/", f"{HEADS}tutti-")
+_PRIVATE = "refs/tutti/"
+_OURS = (_PRIVATE, f"{HEADS}tutti/", f"{HEADS}tutti-")
 _SHARED = "core.sharedrepository"
 LONGEST_SLUG = 40
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
@@ -79,6 +80,7 @@ def update(git: Git, ref: str, commit: str | None, expected: str | None = None) 
     invalid = GitError(f"{ref!r} is not a valid name for a ref.")
     if not ref.startswith("refs/"):
         raise invalid
+    _clear_locks_beside(git, ref)
     if commit and _needs_no_git(git, ref):
         with suppress(Unclear):
             return ref_files.write(git, ref, commit, expected)
@@ -91,6 +93,13 @@ def update(git: Git, ref: str, commit: str | None, expected: str | None = None) 
             raise invalid from None
         clear_lock(git, ref)
         git(*command)
+
+
+def _clear_locks_beside(git: Git, ref: str) -> None:
+    """A ref that is named after a new commit has another name when a crash has it made again."""
+    if git.store and git.lock and git.is_the_users and ref.startswith(_PRIVATE) and ".." not in ref:
+        for lock_file in (git.store / ref).parent.glob("*.lock"):
+            clear_stale(lock_file)
 
 
 def _needs_no_git(git: Git, ref: str) -> bool:
