@@ -10,6 +10,7 @@ import runpy
 import signal
 import sys
 from contextlib import suppress
+from unittest.mock import ANY
 
 from tutti.jobs import spawner
 from tutti.jobs.host import Jobs
@@ -18,11 +19,11 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.preloaded"])
 
 
-class ForkedDaemon:
-    """`python -m MODULE serve`, with as much of `Popen` as tests use."""
+class Forked:
+    """`call(*args)` as a process, with as much of `Popen` as tests use."""
 
-    def __init__(self, module, env, cwd, marker):
-        self._process = FORKS.Process(target=_serve, args=(module, env, cwd, marker))
+    def __init__(self, call, *args, env, cwd, marker):
+        self._process = FORKS.Process(target=_run, args=(call, args, env, cwd, marker))
         self._process.start()
         self.pid = self._process.pid
 
@@ -38,10 +39,13 @@ class ForkedDaemon:
             os.kill(self.pid, number)
 
 
+def is_fork(process):
+    return "multiprocessing.forkserver" in " ".join(process.cmdline())
+
+
 def is_marked(process, marker):
     """The process table has a fork's old environment, so it holds a file open instead."""
-    is_fork = "multiprocessing.forkserver" in " ".join(process.cmdline())
-    return is_fork and str(marker) in [file.path for file in process.open_files()]
+    return is_fork(process) and str(marker) in [file.path for file in process.open_files()]
 
 
 def become(env):
@@ -49,11 +53,16 @@ def become(env):
     os.environ.update(env)
 
 
-def _serve(module, env, cwd, marker):
+def _run(call, args, env, cwd, marker):
     os.open(marker, os.O_CREAT)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     os.chdir(cwd)
     become(env)
+    call(*args)
+
+
+def serve(module):
+    """`python -m MODULE serve`"""
     fork_the_first_spawner()
     sys.argv = [module, "serve"]
     runpy.run_module(module, run_name="__main__")
@@ -66,6 +75,8 @@ def fork_the_first_spawner():
     def with_spawner(jobs, *args, **kwargs):
         initialize(jobs, *args, **kwargs)
         jobs._spawner = first
+        # The process table has none of a fork's variables, so no secret calls for a new spawner.
+        jobs._left_out = ANY
 
     Jobs.__init__ = with_spawner
 

@@ -16,7 +16,7 @@ from urllib.parse import quote
 import psutil
 import yaml
 
-from tests.forks import ForkedDaemon, is_marked
+from tests.forks import Forked, is_marked, serve
 from tests.killing import kill_all
 from tests.waiting import until
 from tutti.agents.commands import COMMANDS
@@ -132,10 +132,13 @@ class Tutti:
     def _marker(self):
         return self.state.root.with_suffix(".forked")
 
+    def fork(self, call, *args):
+        return Forked(call, *args, env=self.env, cwd=self.folder, marker=self._marker)
+
     def start(self, forked=True, workspace_id=None):
         self.state.listener.unlink(missing_ok=True)
         if forked:
-            self.daemon = ForkedDaemon(self.daemon_module, self.env, self.folder, self._marker)
+            self.daemon = self.fork(serve, self.daemon_module)
         else:
             quiet = subprocess.DEVNULL
             self.daemon = subprocess.Popen(

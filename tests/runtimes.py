@@ -12,6 +12,13 @@ from tutti.config.settings import AgentConfig
 
 BIN = Path(__file__).parent.parent / ".tools" / "bin"
 OTHER_MODEL = "other-model"
+SHORTCUTS = {
+    # Or it unpacks 235 MB of itself into every home.
+    "COPILOT_CLI_DIST_DIR": str(BIN.parent / "runtimes" / "copilot"),
+    # Or it starts a second time, as a child of itself.
+    "GEMINI_CLI_NO_RELAUNCH": "true",
+}
+"""Each saves a second or more at a start. `as_installed` is for the tests in which that matters."""
 
 
 def _home(folder, name):
@@ -29,7 +36,13 @@ def _home(folder, name):
 
 def _agent(provider, name, env, *command):
     """With time to start on a machine that runs other tests."""
+    env = SHORTCUTS | env
     return AgentConfig(provider=provider, name=name, command=command, env=env, start_seconds=150)
+
+
+def as_installed(agent):
+    agent.env = {name: value for name, value in agent.env.items() if name not in SHORTCUTS}
+    return agent
 
 
 def _program(name):
@@ -122,6 +135,9 @@ def opencode(folder, url):
     }
     for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
         env[f"OPENCODE_DISABLE_{feature}"] = "1"
+    # Its list of the world's models, and compiling code that runs once, are half of a short turn.
+    (models := home / "models.json").write_text("{}")
+    env |= {"OPENCODE_MODELS_PATH": str(models), "BUN_JSC_useDFGJIT": "0", "BUN_JSC_useOMGJIT": "0"}
     env |= {"npm_config_offline": "true", "OPENCODE_CONFIG_CONTENT": json.dumps(config)}
     return _agent("acp", "OpenCode", env, _program("opencode"), "acp")
 

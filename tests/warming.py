@@ -15,7 +15,8 @@ from tutti.server.app import application
 
 def warm_up(*providers):
     """Do the imports, and fill the caches, that each fork would otherwise do for itself."""
-    for module in ["tutti.agents.programs", *map(adapter_module, providers)]:
+    late = ["tutti.agents.programs", "tutti.forges.github", "tutti.forges.gitlab"]
+    for module in [*late, *map(adapter_module, providers)]:
         importlib.import_module(module)
     models = [Model]
     for model in models:

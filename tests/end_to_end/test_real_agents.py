@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 import socketserver
 import threading
 import time
@@ -96,10 +95,7 @@ def start(stopped):
         stopped.configure(agents=agents, **settings)
         return stopped.start()
 
-    yield start
-    stopped.close()
-    # Copilot unpacks itself into its home.
-    shutil.rmtree(stopped.folder / "copilot-home", ignore_errors=True)
+    return start
 
 
 def accept_proposal(tutti, planner="codex"):

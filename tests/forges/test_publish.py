@@ -113,7 +113,7 @@ def test_no_token_reaches_a_job_or_the_state_folder(stopped, forge):
     }
     tutti.commit({".tutti.yaml": shell_steps(checks='env > "$SCRIPT/check"')})
     pilot = Pilot(tutti, forge)
-    tutti.start()
+    tutti.start(forked=False)
     # Jobs have run already when the token's name becomes known.
     tutti.idle(tutti.open_session("$ true"))
     tutti.configure(forges=[forge.hosting])

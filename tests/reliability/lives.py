@@ -1,11 +1,9 @@
 """Runs the real daemon again whenever it is killed, and has it kill itself at new points.
 
-`python -m tests.reliability.lives DEATHS SHARE SEED ONLY`. DEATHS is a file with a line for each
-point that has been used. SHARE, from 0 to 1, is the part of all points that SEED picks. Of those,
-it dies at the ones whose label matches the pattern ONLY.
+`deaths` is a file with a line for each point that has been used. `share`, from 0 to 1, is the part
+of all points that `seed` picks. Of those, it dies at the ones whose label matches `only`.
 """
 
-import importlib
 import os
 import random
 import re
@@ -13,12 +11,10 @@ import signal
 import sys
 import threading
 import traceback
-from pathlib import Path
 
 from tests.forks import fork_the_first_spawner
 from tests.reliability import points
 from tests.reliability.aftermath import check_every_commit
-from tests.warming import warm_up
 from tutti import daemon
 from tutti.config.paths import StateDir
 
@@ -42,18 +38,11 @@ def live(deaths, share, seed, only):
 
 def main(deaths, share, seed, only):
     # Each life is a fork, which spares it a second of imports. It inherits nothing else.
-    for forge in "github", "gitlab":
-        importlib.import_module(f"tutti.forges.{forge}")
-    warm_up("acp")
     while pid := os.fork():
         if (code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) != -signal.SIGKILL:
             sys.exit(code)
     try:
-        live(Path(deaths), float(share), seed, only)
+        live(deaths, share, seed, only)
     except BaseException:
         traceback.print_exc()
         os._exit(1)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

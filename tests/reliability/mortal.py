@@ -1,11 +1,10 @@
 """The harness for a daemon that keeps dying."""
 
 import http.client
-import subprocess
-import sys
 import time
 
 from tests.harness import Tutti
+from tests.reliability import lives
 from tests.waiting import until
 from tutti.config.listener import read_listener
 
@@ -17,8 +16,7 @@ class MortalTutti(Tutti):
 
     def start(self, deaths=None, share=0, seed=0, only=""):
         (deaths := deaths or self.folder / "deaths").touch()
-        command = [sys.executable, "-m", "tests.reliability.lives", deaths, str(share), str(seed)]
-        self.daemon = subprocess.Popen([*command, only], env=self.env, cwd=self.folder)
+        self.daemon = self.fork(lives.main, deaths, share, seed, only)
         until(lambda: read_listener(self.state) or self.daemon.poll() is not None)
         reply = self.ok("POST", "/v1/workspaces", {"path": str(self.repo)})
         self.workspace_id = reply["workspace"]["id"]

@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 import yaml
 
+from tests.forks import is_fork
 from tests.harness import Execution, plan, task
 from tests.killing import kill_all
 from tests.reliability import aftermath
@@ -82,7 +83,7 @@ def _kind(tutti, process):
     command = " ".join(process.cmdline())
     if "scripted_agent.py" in command:
         return "agent"
-    if "tests.reliability.lives" not in command and "tutti.jobs.spawner" not in command:
+    if not is_fork(process) and "tutti.jobs.spawner" not in command:
         return None
     if process.ppid() == tutti.daemon.pid:
         return "daemon"

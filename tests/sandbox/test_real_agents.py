@@ -56,7 +56,7 @@ def test_an_agent_is_held_and_still_edits_commits_reports_and_resumes(scene, nam
         return Shell(f"sh {scene.script}/work")
 
     with FakeModel(work) as model:
-        agent = runtimes.ALL[name](scene.folder, model.url)
+        agent = runtimes.as_installed(runtimes.ALL[name](scene.folder, model.url))
         (settings := Path(agent.env["HOME"], SETTINGS[name])).parent.mkdir(
             parents=True, exist_ok=True
         )

@@ -32,10 +32,13 @@ class Temporal:
         assert Path(program).exists(), "Run tools/install-temporal."
         options = ["--headless", "--ip", "127.0.0.1", "--port", str(self.port)]
         options += ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
+        env = {"HOME": str(self.folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
+        # Go then spends less on looking for garbage and for work.
+        env |= {"GOGC": "400", "GOMAXPROCS": "1"}
         with (self.folder / "temporal.log").open("ab") as log:
             self.process = subprocess.Popen(
                 [program, "server", "start-dev", *options],
-                env={"HOME": str(self.folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+                env=env,
                 stdout=log,
                 stderr=log,
             )

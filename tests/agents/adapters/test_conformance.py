@@ -65,7 +65,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def home(name, tmp_path_factory):
-    """Shared, and removed at once, because Copilot unpacks hundreds of megabytes into it."""
+    """Shared, for its caches, and removed at once, since Copilot may unpack itself into it."""
     folder = tmp_path_factory.mktemp(name)
     yield folder
     shutil.rmtree(folder)
@@ -224,6 +224,7 @@ def test_guidance_reaches_the_model_within_the_turn(talk, model):
 
 
 def test_a_turn_can_be_canceled_or_lose_its_agent_whatever_it_waits_for(talk, model):
+    runtimes.as_installed(talk.agent)
     model.play(Shell("sh -c 'echo $$ > new; mv new pid; exec sleep 600'"))
     turn = talk.turn(mode="full-access")
     until((talk.cwd / "pid").exists)

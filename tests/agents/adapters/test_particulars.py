@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -20,8 +19,7 @@ from tutti.config.listener import AGENT_PATIENCE_SECONDS
 
 @pytest.fixture
 def home(tmp_path):
-    yield tmp_path / "home"
-    shutil.rmtree(tmp_path / "home")
+    return tmp_path / "home"
 
 
 @pytest.mark.parametrize(
