@@ -162,7 +162,7 @@ def follow_links(page, visitor):
     page.go_forward()
     expect(page.get_by_role("tab", selected=True)).to_have_text("Graph")
     # The planner's last words repeat the comment, which was a question.
-    assert page.title() == f"(1) {MARKUP} · Tutti"
+    expect(page).to_have_title(f"(1) {MARKUP} · Tutti")
     expect(page.locator("main img, main b, main i")).to_have_count(0)
 
     phone = visitor.visit(deep_link)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from itertools import cycle
 from typing import get_args
 
 import click
@@ -76,6 +77,10 @@ def assert_the_same_everywhere(progress, view, page, monkeypatch):
         expect(control.first).to_be_visible()
 
 
+def is_about(reply, progress):
+    return "/v1/progress/attempt/" in reply.url and reply.json() == progress
+
+
 def test_every_status_wait_and_action_reads_the_same_in_all_three(pilot, visitor, monkeypatch):
     """First as a real attempt gets there, and then each word that any kind of work can have."""
     tutti = pilot.tutti
@@ -129,9 +134,11 @@ def test_every_status_wait_and_action_reads_the_same_in_all_three(pilot, visitor
     page.route(
         "**/v1/progress/attempt/*", lambda route: route.fulfill(json=view.attempt["progress"])
     )
-    for progress in every:
+    for progress, verb in zip(every, cycle(["pause", "resume"])):
         view.attempt["progress"] = view.attempts[0]["progress"] = progress.model_dump()
-        page.reload()
+        # Any event has the page ask again.
+        with page.expect_response(lambda reply: is_about(reply, view.attempt["progress"])):
+            pilot.control(verb)
         assert_the_same_everywhere(view.attempt["progress"], view, page, monkeypatch)
 
 
