@@ -1,7 +1,7 @@
 """Starts processes as forks of one that has done the imports, which spares each test seconds.
 
-A fork runs the same code as `tutti serve`, as a process of its own that can be killed. The tests of
-the command line and of jobs start the daemon and the spawner the usual way.
+A fork runs the same code as the command, as a process of its own that can be killed. The tests of
+starting, of terminals and of jobs start the command line, the daemon and the spawner the usual way.
 """
 
 import multiprocessing
@@ -9,6 +9,7 @@ import os
 import runpy
 import signal
 import sys
+import tempfile
 from contextlib import suppress
 from unittest.mock import ANY
 
@@ -51,6 +52,7 @@ def is_marked(process, marker):
 def become(env):
     os.environ.clear()
     os.environ.update(env)
+    tempfile.tempdir = None
 
 
 def _run(call, args, env, cwd, marker):
@@ -64,7 +66,19 @@ def _run(call, args, env, cwd, marker):
 def serve(module):
     """`python -m MODULE serve`"""
     fork_the_first_spawner()
-    sys.argv = [module, "serve"]
+    _python(module, "serve")
+
+
+def command(args, files):
+    """`tutti ARGS`, with files for its input, its output and its errors."""
+    for descriptor, path in enumerate(files):
+        os.dup2(os.open(path, os.O_RDWR), descriptor)
+    sys.stdin = os.fdopen(0, errors="surrogateescape")
+    _python("tutti", *args)
+
+
+def _python(module, *args):
+    sys.argv = [module, *map(os.fspath, args)]
     runpy.run_module(module, run_name="__main__")
 
 

@@ -11,12 +11,13 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import psutil
 import yaml
 
-from tests.forks import Forked, is_marked, serve
+from tests import forks
 from tests.killing import kill_all
 from tests.waiting import until
 from tutti.agents.commands import COMMANDS
@@ -132,13 +133,14 @@ class Tutti:
     def _marker(self):
         return self.state.root.with_suffix(".forked")
 
-    def fork(self, call, *args):
-        return Forked(call, *args, env=self.env, cwd=self.folder, marker=self._marker)
+    def fork(self, call, *args, env=None, cwd=None):
+        env, cwd = env or self.env, cwd or self.folder
+        return forks.Forked(call, *args, env=env, cwd=cwd, marker=self._marker)
 
     def start(self, forked=True, workspace_id=None):
         self.state.listener.unlink(missing_ok=True)
         if forked:
-            self.daemon = self.fork(serve, self.daemon_module)
+            self.daemon = self.fork(forks.serve, self.daemon_module)
         else:
             quiet = subprocess.DEVNULL
             self.daemon = subprocess.Popen(
@@ -161,7 +163,7 @@ class Tutti:
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 ours = process.environ().get("TUTTI_STATE_DIR") == str(self.state.root)
-                ours = ours or is_marked(process, self._marker)
+                ours = ours or forks.is_marked(process, self._marker)
                 if ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
@@ -177,14 +179,18 @@ class Tutti:
                 shutil.rmtree(link.readlink(), ignore_errors=True)
 
     def cli(self, *args, env=None, cwd=None, input=""):
-        return subprocess.run(
-            [*CLI, *args],
-            env=self.env | (env or {}),
-            cwd=cwd or self.repo,
-            input=input,
-            capture_output=True,
-            text=True,
-        )
+        """A fork, unless it has variables of its own: some count only when Python starts."""
+        where = {"env": self.env | (env or {}), "cwd": cwd or self.repo}
+        if env or "PYTHONPATH" in self.env:
+            return subprocess.run(
+                [*CLI, *args], input=input, capture_output=True, text=True, **where
+            )
+        with TemporaryDirectory() as folder:
+            files = [Path(folder, name) for name in ("in", "out", "errors")]
+            for file, text in zip(files, [input, "", ""], strict=True):
+                file.write_text(text)
+            status = self.fork(forks.command, args, files, **where).wait()
+            return subprocess.CompletedProcess(args, status, *map(Path.read_text, files[1:]))
 
     # HTTP
 

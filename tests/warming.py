@@ -2,7 +2,7 @@ import gc
 import importlib
 from pathlib import Path
 
-from tutti import daemon
+from tutti import cli, daemon
 from tutti.agents.providers import adapter_module
 from tutti.config.settings import Sandbox
 from tutti.lib import templates
@@ -18,6 +18,8 @@ def warm_up(*providers):
     late = ["tutti.agents.programs", "tutti.forges.github", "tutti.forges.gitlab"]
     for module in [*late, *map(adapter_module, providers)]:
         importlib.import_module(module)
+    for name in cli.tutti.commands.keys() - {"monitor"}:
+        cli.tutti.commands[name]
     models = [Model]
     for model in models:
         models += model.__subclasses__()
