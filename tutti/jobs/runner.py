@@ -19,6 +19,7 @@ from tutti.jobs.processes import MARK, end_leftovers
 from tutti.jobs.sharing import Share
 from tutti.jobs.spool import once_there_is_room
 from tutti.lib.files import take_lock
+from tutti.lib.secrets import known
 from tutti.sandbox import starting
 
 
@@ -31,8 +32,9 @@ def load(spec: JobSpec) -> Callable[[Job], Awaitable[Outcome]]:
 
 def warm_up() -> None:
     """Compile the patterns for variables, which each fork would otherwise do for itself."""
-    some = only(ACCOUNT, {"PATH": ""})
-    variables_of(JobSpec(id="", program="", cwd="", payload={}, env=some), some, frozenset())
+    some = only(ACCOUNT, {"PATH": ""}) | {"OTHER": ""}
+    spec = JobSpec(id="", program="", cwd="", payload={}, env=some, checkout="/", worktree="/")
+    known.learn(variables_of(spec, some, frozenset()))
 
 
 def run(folder: JobFolder, shares: bool, withheld: frozenset[str], sandbox: Json | None) -> None:

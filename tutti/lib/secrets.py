@@ -10,6 +10,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from tutti.lib.credentials import may_hold_secrets, secrets_in, secrets_in_file
@@ -31,7 +32,10 @@ class Redactor:
         forms = {form for each in secrets if each for form in (each, _as_in_json(each))}
         self._secrets = sorted(forms, key=len, reverse=True)
         self._in_json = [*map(_as_in_json, forms), _MARK_START]
-        self._pattern = re.compile("|".join([*map(re.escape, self._secrets), _MARK.pattern]))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join([*map(re.escape, self._secrets), _MARK.pattern]))
 
     def __call__(self, text: str) -> str:
         return self.replace(text, lambda _: MASK)

@@ -78,8 +78,8 @@ def redirect(
         if folder or given:
             changes |= dict.fromkeys([name, *spellings], str(caches / (folder or name.lower())))
         usual, patterns = _LENT.get(name, ([], []))
-        for theirs in [given] if given else usual:
-            _lend(Path(os.path.expanduser(theirs)), patterns, caches / folder)
+        for theirs in filter(os.path.isdir, map(os.path.expanduser, [given] if given else usual)):
+            _lend(Path(theirs), patterns, caches / folder)
     repository = f"-Dmaven.repo.local={caches / 'maven'}"
     if "maven.repo.local" not in (options := variables.get("MAVEN_OPTS", "")):
         changes["MAVEN_OPTS"] = f"{options} {repository}".strip()

@@ -1,6 +1,7 @@
 """Who may do what with which path, in terms that every mechanism can enforce."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -25,7 +26,7 @@ class Policy:
     """The variables that a confined program must not get."""
 
     def set(self, access: Access, paths: Iterable[Path]) -> None:
-        self.rules |= {path.resolve(): access for path in paths}
+        self.rules |= {Path(os.path.realpath(path)): access for path in paths}
 
     def governing(self, path: Path) -> Path:
         return next(each for each in chain([path], path.parents) if each in self.rules)

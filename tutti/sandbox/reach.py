@@ -108,12 +108,12 @@ def policy_for(
     return policy
 
 
-def _credentials(homes: set[Path], variables: Variables) -> Iterator[Path]:
+def _credentials(homes: set[Path], variables: Variables) -> Iterator[str | Path]:
     configs = {home / ".config" for home in homes} | {
         *_existing([variables.get("XDG_CONFIG_HOME")])
     }
-    yield from (home / name for home in homes for name in _CREDENTIALS.split())
-    yield from (config / name for config in configs for name in _CREDENTIALS_IN_CONFIG.split())
+    yield from (f"{home}/{name}" for home in homes for name in _CREDENTIALS.split())
+    yield from (f"{each}/{name}" for each in configs for name in _CREDENTIALS_IN_CONFIG.split())
     moved = "GH_CONFIG_DIR GLAB_CONFIG_DIR GNUPGHOME AWS_SHARED_CREDENTIALS_FILE CLOUDSDK_CONFIG"
     yield from _existing(map(variables.get, moved.split()))
 
@@ -128,5 +128,5 @@ def _homes(variables: Variables, account: Variables) -> set[Path]:
 
 
 def _existing(paths: Iterable[str | Path | None]) -> list[Path]:
-    whole = (Path(each) for each in paths if each and os.path.isabs(each))
-    return [path.resolve() for path in whole if os.path.exists(path)]
+    whole = (each for each in paths if each and os.path.isabs(each))
+    return [Path(os.path.realpath(path)) for path in whole if os.path.exists(path)]
