@@ -1,6 +1,10 @@
+import ctypes
 import gc
 import importlib
+import sys
 from pathlib import Path
+
+import psutil
 
 from tutti import cli, daemon
 from tutti.agents.providers import adapter_module
@@ -11,6 +15,8 @@ from tutti.runtime import outbox
 from tutti.runtime.change import Effect
 from tutti.sandbox import probe
 from tutti.server.app import application
+
+MADV_COLLAPSE = 25
 
 
 def warm_up(*providers):
@@ -34,3 +40,11 @@ def warm_up(*providers):
     # The tests of the sandbox's own trial start their daemons the usual way.
     probe.state_of(Sandbox())
     gc.freeze()
+
+
+def use_huge_pages():
+    """A fork then has few page tables to copy. Where Linux cannot do that, nothing changes."""
+    for area in psutil.Process().memory_maps(grouped=False) if sys.platform == "linux" else ():
+        if area.path in ("[anon]", "[heap]"):
+            start, end = (int(each, 16) for each in area.addr.split("-"))
+            ctypes.CDLL(None).madvise(*map(ctypes.c_size_t, (start, end - start)), MADV_COLLAPSE)
