@@ -11,7 +11,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from urllib.parse import quote
 
 import psutil
@@ -80,6 +80,7 @@ class Tutti:
             "HOME": str(folder / "home"),
             "PATH": os.pathsep.join(path),
             "LANG": "C.UTF-8",
+            "TMPDIR": gettempdir(),
             "GIT_CONFIG_NOSYSTEM": "1",
             "TUTTI_STATE_DIR": str(self.state.root),
             "SCRIPT": str(self.script),

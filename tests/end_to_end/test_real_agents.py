@@ -30,6 +30,8 @@ from tutti.demo.stdio_agent import commands
 
 pytestmark = pytest.mark.timeout(600)
 
+REPORT = Mcp("report", {"result-json": '{"outcome": "done", "summary": "Said over MCP."}'})
+
 
 def strings(value):
     if isinstance(value, dict | list):
@@ -98,9 +100,25 @@ def start(stopped):
     return start
 
 
-def accept_proposal(tutti, planner="codex"):
+@pytest.fixture
+def proxy():
+    """Refuses every request, and keeps its first line in `asked`."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            server.asked.append(self.rfile.readline())
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.daemon_threads = [], True
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def accept_proposal(tutti, planner="codex", **fields):
     """The planner gets no permission mode, as with `tutti run`."""
-    session = tutti.open_session("THE GOAL", agentTargetId=planner, permissionModeId="")
+    session = tutti.open_session("THE GOAL", agentTargetId=planner, permissionModeId="", **fields)
     assert tutti.idle(session)[0]["outcome"] == "completed"
     workflows = tutti.get(f"workflows?sourceSessionId={session}")["workflows"]
     assert workflows, tutti.messages(session)
@@ -144,7 +162,10 @@ def test_codex_mends_a_conflict_and_a_red_check_knowing_what_it_did_before(start
     assert {each.mentions("## Your task:") for each in repairing} == {True}
 
 
-def test_a_sandboxed_planner_uses_mcp_to_run_one_plan_on_all_five_agents(start):
+def test_one_plan_runs_on_all_five_agents_whose_calls_to_tutti_pass_by_a_proxy(start, proxy):
+    url = f"http://127.0.0.1:{proxy.server_address[1]}"
+    shell = dict.fromkeys(["http_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], url)
+    shell["NOT_TEXT"] = "\udcff"  # which would crash Copilot
     names = list(runtimes.ALL)
     review = {"mode": "independent", "agentTargetId": "claude"}
     text = plan(*(task(name, agentTargetId=name) for name in names), review=review)
@@ -152,14 +173,18 @@ def test_a_sandboxed_planner_uses_mcp_to_run_one_plan_on_all_five_agents(start):
         Shell("touch by-the-planner"),
         Mcp("plan_propose", {"content": text, "request-id": "1"}),
     ]
-    with FakeModel(Obedient(planning, as_tool)) as model:
+    tell = 'echo "$http_proxy" > "proxy-of-$TUTTI_TASK_ID"'
+    with FakeModel(Obedient(planning, as_tool, after_a_task=[Shell(tell), REPORT])) as model:
         tutti = start(model, *names)
-        execution = accept_proposal(tutti)
+        execution = accept_proposal(tutti, environment=environment(**shell))
         done = execution.until(
             lambda found: found["execution"]["status"] == "completed", seconds=500
         )
 
-    assert execution.files() == {"README.md": "Hello"} | {f"{name}.txt": name for name in names}
+    written = {f"{name}.txt": name for name in names} | {f"proxy-of-{name}": url for name in names}
+    assert execution.files() == {"README.md": "Hello"} | written
+    assert all("Said over MCP." in json.dumps(run) for run in execution.runs().values())
+    assert [line for line in proxy.asked if b"127.0.0.1" in line] == []
     assert [each["verdict"] for each in done["execution"]["reviews"]] == ["goal_satisfied"]
     assert tutti.git("status", "--porcelain") == ""
     assert all(run["usage"]["inputTokens"] for run in execution.runs().values())
@@ -168,8 +193,7 @@ def test_a_sandboxed_planner_uses_mcp_to_run_one_plan_on_all_five_agents(start):
 def test_gemini_plans_works_with_the_chosen_model_and_reports(start):
     text = plan(task("a", model="gemini-2.5-pro"))
     planning = [Mcp("plan_propose", {"content": text, "request-id": "1"})]
-    report = Mcp("report", {"result-json": '{"outcome": "done", "summary": "Said over MCP."}'})
-    with FakeModel(Obedient(planning, as_tool, after_a_task=[report])) as model:
+    with FakeModel(Obedient(planning, as_tool, after_a_task=[REPORT])) as model:
         tutti = start(model, "gemini")
         execution = accept_proposal(tutti, "gemini")
         execution.until(lambda found: found["execution"]["status"] == "completed", seconds=400)
@@ -227,33 +251,3 @@ def test_a_run_waits_out_a_login_and_a_usage_limit_in_one_conversation(start, na
     assert model.requests[-1].mentions("echo kept > early.txt")
     assert len(tutti.idle(item["sessionId"])) == 1
     until(lambda: execution.files().get("late.txt") == "kept")
-
-
-@pytest.fixture
-def proxy():
-    """Refuses every request, and keeps its first line in `asked`."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            server.asked.append(self.rfile.readline())
-            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.daemon_threads = [], True
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.mark.parametrize("name", runtimes.ALL)
-def test_an_agents_calls_to_tutti_pass_by_a_proxy(start, proxy, name):
-    url = f"http://127.0.0.1:{proxy.server_address[1]}"
-    shell = dict.fromkeys(["http_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], url)
-    shell["NOT_TEXT"] = "\udcff"  # which would crash Copilot
-    with FakeModel(in_order(Mcp("agent_list", {}), Text("Done."))) as model:
-        tutti = start(model, name)
-        session = tutti.open_session("List", agentTargetId=name, environment=environment(**shell))
-        assert tutti.idle(session)[0]["outcome"] == "completed"
-
-    assert model.requests[-1].mentions("defaultAgentTargetId")
-    assert [line for line in proxy.asked if b"127.0.0.1" in line] == []
