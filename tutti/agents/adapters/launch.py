@@ -11,13 +11,18 @@ import sys
 _FIRST_BYTES = (b'{"', b"Content-Length:")
 
 
+def _may_be_a_message(text: bytes) -> bool:
+    return any(first.startswith(text[: len(first)]) for first in _FIRST_BYTES)
+
+
 def _pass_on_messages() -> None:
     pending = b""
-    while pending not in _FIRST_BYTES and (byte := os.read(0, 1)):
-        pending += byte
-        while not any(first.startswith(pending) for first in _FIRST_BYTES):
-            os.write(2, pending[:1])
-            pending = pending[1:]
+    while not pending.startswith(_FIRST_BYTES) and (more := os.read(0, 4096)):
+        pending += more
+        start = next(at for at in range(len(pending) + 1) if _may_be_a_message(pending[at:]))
+        # In one piece, or what the program itself writes there could fall into the middle.
+        os.write(2, pending[:start])
+        pending = pending[start:]
     os.write(1, pending)
     os.execv("/bin/cat", ["cat"])
 

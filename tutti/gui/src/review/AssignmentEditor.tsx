@@ -28,7 +28,7 @@ export function AssignmentEditor({ workspaceId, assignment, onChange }: Props) {
     }
     if (!permissionModeId || agentTargetId === agentId) return permissionModeId;
     const [before, after] = await Promise.all([
-      modesOf(agentId).catch(() => []),
+      agentId ? modesOf(agentId).catch(() => []) : [],
       modesOf(agentTargetId),
     ]);
     const semantic = before.find(({ id }) => id === permissionModeId)?.semantic;
