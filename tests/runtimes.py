@@ -12,13 +12,9 @@ from tutti.config.settings import AgentConfig
 
 BIN = Path(__file__).parent.parent / ".tools" / "bin"
 OTHER_MODEL = "other-model"
-SHORTCUTS = {
-    # Or it unpacks 235 MB of itself into every home.
-    "COPILOT_CLI_DIST_DIR": str(BIN.parent / "runtimes" / "copilot"),
-    # Or it starts a second time, as a child of itself.
-    "GEMINI_CLI_NO_RELAUNCH": "true",
-}
-"""Each saves a second or more at a start. `as_installed` is for the tests in which that matters."""
+UNPACKED, ONE_PROCESS = "COPILOT_CLI_DIST_DIR", "GEMINI_CLI_NO_RELAUNCH"
+"""Without these, Copilot unpacks 235 MB into each new home, and Gemini starts a second time as its
+own child. That takes seconds, so only the tests in which it matters go `without` them."""
 
 
 def _home(folder, name):
@@ -36,13 +32,11 @@ def _home(folder, name):
 
 def _agent(provider, name, env, *command):
     """With time to start on a machine that runs other tests."""
-    env = SHORTCUTS | env
     return AgentConfig(provider=provider, name=name, command=command, env=env, start_seconds=150)
 
 
-def as_installed(agent):
-    agent.env = {name: value for name, value in agent.env.items() if name not in SHORTCUTS}
-    return agent
+def without(agent, *variables):
+    agent.env = {name: value for name, value in agent.env.items() if name not in variables}
 
 
 def _program(name):
@@ -105,6 +99,7 @@ def copilot(folder, url):
         "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
         "COPILOT_PROVIDER_API_KEY": "dummy",
         "COPILOT_MODEL": MODEL,
+        UNPACKED: str(BIN.parent / "runtimes" / "copilot"),
         "NODE_COMPILE_CACHE": str(home / ".cache" / "node"),
     }
     return _agent("copilot", "Copilot", env, _program("copilot"))
@@ -159,6 +154,7 @@ def gemini(folder, url):
         "GEMINI_CLI_HOME": str(home),
         "GEMINI_API_KEY": "dummy",
         "GEMINI_MODEL": MODEL,
+        ONE_PROCESS: "true",
         "GOOGLE_GEMINI_BASE_URL": url,
         "NODE_COMPILE_CACHE": str(home / ".cache" / "node"),
     }

@@ -1,7 +1,6 @@
 """Each real runtime, with full access, inside the sandbox."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -41,10 +40,7 @@ def log_in_by_file(name, env):
 @pytest.fixture
 def scene(stopped):
     trespass.furnish(stopped)
-    yield stopped
-    stopped.close()
-    # Copilot unpacks itself there.
-    shutil.rmtree(stopped.state.caches, ignore_errors=True)
+    return stopped
 
 
 @pytest.mark.parametrize("lacks", ["", "root,namespaces"])
@@ -56,7 +52,8 @@ def test_an_agent_is_held_and_still_edits_commits_reports_and_resumes(scene, nam
         return Shell(f"sh {scene.script}/work")
 
     with FakeModel(work) as model:
-        agent = runtimes.as_installed(runtimes.ALL[name](scene.folder, model.url))
+        agent = runtimes.ALL[name](scene.folder, model.url)
+        runtimes.without(agent, runtimes.UNPACKED, runtimes.ONE_PROCESS)
         (settings := Path(agent.env["HOME"], SETTINGS[name])).parent.mkdir(
             parents=True, exist_ok=True
         )

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import shutil
 import time
 import uuid
 from pathlib import Path
@@ -65,10 +64,8 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def home(name, tmp_path_factory):
-    """Shared, for its caches, and removed at once, since Copilot may unpack itself into it."""
-    folder = tmp_path_factory.mktemp(name)
-    yield folder
-    shutil.rmtree(folder)
+    """Shared, since an agent's first start fills its caches."""
+    return tmp_path_factory.mktemp(name)
 
 
 @pytest.fixture
@@ -224,7 +221,7 @@ def test_guidance_reaches_the_model_within_the_turn(talk, model):
 
 
 def test_a_turn_can_be_canceled_or_lose_its_agent_whatever_it_waits_for(talk, model):
-    runtimes.as_installed(talk.agent)
+    runtimes.without(talk.agent, runtimes.ONE_PROCESS)
     model.play(Shell("sh -c 'echo $$ > new; mv new pid; exec sleep 600'"))
     turn = talk.turn(mode="full-access")
     until((talk.cwd / "pid").exists)
