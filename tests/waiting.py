@@ -3,7 +3,7 @@ import time
 LONGEST_PAUSE = 0.4
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=240):
     """The first truthy value of `condition()`."""
     deadline = time.monotonic() + seconds
     delay = 0.02

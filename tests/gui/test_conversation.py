@@ -54,6 +54,9 @@ def test_streaming_guiding_stopping_and_answering(tutti, visitor):
     page.keyboard.press("Enter")
     expect(region(page, "Needs you")).to_contain_text("<b>rm `ls`</b>")
     button(region(page, "Needs you"), "Deny").click()
+    expect(region(page, "Needs you")).to_contain_text("The planner waits for you")
+    expect(region(page, "Needs you")).not_to_contain_text("<b>rm `ls`</b>")
+    button(region(page, "Needs you"), "Dismiss").click()
     expect(region(page, "Needs you")).to_contain_text("Nothing waits for you")
     tutti.idle(session)
     assert (tutti.repo / "permission").read_text() == "denied"

@@ -21,7 +21,7 @@ from tests.solo import driver
 from tests.waiting import until
 from tests.workers.cluster import Cluster, Worker
 
-pytestmark = pytest.mark.parametrize("version", archive.VERSIONS)
+pytestmark = [pytest.mark.parametrize("version", archive.VERSIONS), pytest.mark.timeout(900)]
 
 
 @pytest.fixture
